@@ -1,0 +1,9 @@
+from .errors import BadInput as BadInput
+from .errors import Conflict as Conflict
+from .errors import Damaged as Damaged
+from .errors import LedgerError as LedgerError
+from .errors import NotFound as NotFound
+from .errors import Unavailable as Unavailable
+from .samples.model import Sample as Sample
+from .samples.model import ToolCall as ToolCall
+from .samples.verdicts import Verdict as Verdict

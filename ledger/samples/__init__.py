@@ -1,0 +1,1 @@
+"""A sample, its verdict and its run's header, and how loose input becomes them."""
