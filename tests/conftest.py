@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public logs, which is not part of the project."""
+    folder = os.environ.get("EVALLEDGER_DATA")
+    if not folder or not Path(folder, "MANIFEST.json").exists():
+        pytest.skip("set EVALLEDGER_DATA to the folder of public logs")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test meets a real ledger, or leaves a cache in the user's home."""
+    monkeypatch.delenv("EVALLEDGER", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
