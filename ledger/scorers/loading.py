@@ -1,0 +1,207 @@
+"""From a name, a file, a module or a callable to a scorer."""
+
+import ast
+import inspect
+import os
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ..errors import BadInput, suggest
+from ..workers.guard import LANES
+from .attachments import attach
+from .builtin import NAMES
+from .bundle import Bundle
+from .definition import Definition
+from .fingerprint import Fingerprint, digest_of
+from .imports import Imports, file_name, imported_by, parse, read_source
+from .parameters import Parameters, arguments_for
+from .recipes import FromObject, FromSource, Recipe, built_in, function_in, with_arguments
+from .results import explain
+from .scorer import Scorer
+
+CONCURRENCY = 16
+
+
+class _Code(NamedTuple):
+    definition: Definition
+    recipe: Recipe
+
+
+def load_scorer(
+    spec: str | Callable[..., Any] | Scorer,
+    params: Mapping[str, Any] | None = None,
+    *,
+    concurrency: int = CONCURRENCY,
+) -> Scorer:
+    """A scorer from a built-in's name, `file.py:function`, `module:function` or a callable.
+
+    `params` are passed as keyword arguments. An async scorer judges `concurrency` samples at once.
+    """
+    if isinstance(spec, Scorer):
+        if params:
+            raise BadInput(f"the scorer {spec.name} is loaded. Give its parameters to load_scorer.")
+        return spec
+    if not 1 <= concurrency < LANES:
+        raise BadInput(f"a concurrency of {concurrency} is not possible. Give 1 to {LANES - 1}.")
+    if isinstance(spec, str) and spec.lower() in NAMES:
+        return _load_builtin(spec.lower(), params or {}, concurrency)
+    definition, recipe = _find_code(spec)
+    given = Parameters(arguments_for(definition.name, recipe(), params or {}, None), digest_of)
+    attached = {name: attachment.text for name, attachment in given.attachments.items()}
+    return Scorer(
+        msgspec.structs.replace(definition, params=given.hashed, files=definition.files | attached),
+        partial(with_arguments, recipe, given.passed),
+        builtin=False,
+        concurrency=concurrency,
+        secrets=given.secrets,
+    )
+
+
+def load_file(path: str | os.PathLike[str]) -> ModuleType:
+    """Runs a Python file, with its local helpers kept apart from every other module."""
+    return _loaded(partial(_file_imports, Path(path)))[0].load()
+
+
+def _load_builtin(name: str, params: Mapping[str, Any], concurrency: int) -> Scorer:
+    module = import_module(f".builtin.{name}", __package__)
+    given = arguments_for(name, module.build, params)
+    arguments: dict[str, Any] = {}
+    hashed: dict[str, Any] = {}
+    recipes: dict[str, Recipe] = {}
+    files: dict[str, str] = {}
+    packages: dict[str, str] = {}
+    for key, declared in inspect.signature(module.build).parameters.items():
+        value = given.get(key, declared.default)
+        if key == "rules" and value is not None:
+            arguments[key] = rules = attach(key, str(value))
+            hashed[key], files[rules.name] = {"file": rules.name}, rules.text
+        elif key == "judge" and value is not None:
+            judge, recipes[key] = _find_code(value)
+            arguments_for(judge.name, recipes[key](), {}, None)
+            own_file, _, function = judge.entry.rpartition(":")
+            for file, text in judge.files.items():
+                files["judge.py" if file == own_file else f"judge/{file}"] = text
+            hashed[key], packages = function, judge.packages
+        elif value is None and declared.default is None:
+            hashed[key] = None
+        else:
+            arguments[key] = _converted(name, key, value, declared.annotation)
+            hashed[key] = msgspec.json.decode(msgspec.json.encode(arguments[key], order="sorted"))
+    return Scorer(
+        Definition(name, name, module.VERSION, hashed, files, packages),
+        partial(built_in, name, arguments, recipes),
+        builtin=not (recipes or "pattern" in given),
+        concurrency=concurrency,
+    )
+
+
+def _converted(scorer: str, key: str, value: Any, annotation: Any) -> Any:
+    if annotation == frozenset[str] and isinstance(value, str):
+        value = [item.strip() for item in value.split(",") if item.strip()]
+    try:
+        return msgspec.convert(value, annotation, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"the parameter {key!r} of {scorer} is wrong: {error}.") from None
+
+
+def _find_code(spec: object) -> _Code:
+    if callable(spec):
+        return _from_object(spec)
+    text = str(spec)
+    place, _, function = text.rpartition(":")
+    if not place or not all(part.isidentifier() for part in function.split(".")):
+        if text.endswith(".py"):
+            raise BadInput(f"{text} names no function. Write {text}:FUNCTION.")
+        raise BadInput(
+            f"{text!r} is not a built-in scorer, file.py:function or module:function. "
+            + suggest(text, NAMES)
+        )
+    if place.endswith(".py") or not all(part.isidentifier() for part in place.split(".")):
+        bundle, imports = _loaded(partial(_file_imports, Path(place).expanduser()))
+    elif place in _module_imports(place)[1].modules:
+        bundle, imports = _loaded(partial(_module_imports, place))
+    else:
+        return _from_installed(place, function)
+    entry = f"{file_name(bundle.main, bundle.modules[bundle.main])}:{function}"
+    definition = Definition(function, entry, files=imports.files(), packages=imports.packages)
+    return _Code(definition, FromSource(bundle, function))
+
+
+def _loaded(collect: Callable[[], tuple[str, Imports]]) -> tuple[Bundle, Imports]:
+    """Reads and runs the source. If that extends `sys.path`, it looks there for helpers too."""
+    path, known = list(sys.path), set(sys.modules)
+    main, imports = collect()
+    Bundle(main, imports.modules).load()
+    if sys.path != path:
+        main, imports = collect()
+        for name in imports.modules.keys() - known:
+            sys.modules.pop(name, None)  # Or the next scorer's helper of that name would be this.
+        Bundle(main, imports.modules).load()
+        ours = {str(Path(source.path).parents[name.count(".") + source.path.endswith("__.py")])
+                for name, source in imports.modules.items()}  # fmt: skip
+        sys.path[:] = [e for e in sys.path if e in path or str(Path(e).absolute()) not in ours]
+    return Bundle(main, imports.modules), imports
+
+
+def _file_imports(path: Path) -> tuple[str, Imports]:
+    tree = parse(read_source(path), path)
+    path = path.resolve()
+    root, packages = path.parent, list[str]()
+    while (root / "__init__.py").is_file() and root != root.parent:
+        root, packages = root.parent, [root.name, *packages]
+    # The package's name enters the hash, so it is used only for a file that needs it.
+    relative = any(isinstance(node, ast.ImportFrom) and node.level for node in ast.walk(tree))
+    named = packages and any(name.split(".")[0] == packages[0] for name in imported_by(tree, ""))
+    own = [] if path.stem == "__init__" and packages else [path.stem.replace(".", "_")]
+    main = ".".join([*packages, *own] if relative or named or not own else own)
+    imports = Imports([path.parent, root, Path.cwd()] if "." not in main else [root, path.parent])
+    if parent := main.rpartition(".")[0]:
+        imports.follow(parent)
+    imports.read(main, path)
+    return main, imports
+
+
+def _module_imports(module: str) -> tuple[str, Imports]:
+    imports = Imports([Path.cwd()])
+    imports.follow(module)
+    return module, imports
+
+
+def _from_installed(name: str, function: str) -> _Code:
+    try:
+        with redirect_stdout(sys.stderr):
+            module = import_module(name)
+    except (Exception, SystemExit) as error:
+        raise BadInput(
+            f"the module {name} cannot be imported: {explain(error)}. "
+            "Install it, or name the scorer as file.py:function."
+        ) from None
+    found = function_in(module, function)
+    imports = Imports()
+    imports.follow(name)
+    if (path := Path(getattr(module, "__file__", None) or "")).suffix == ".py":
+        imports.read(name, path)
+    entry = f"{name}.{function}"
+    definition = Definition(function, entry, files=imports.files(), packages=imports.packages)
+    return _Code(definition, FromObject(found))
+
+
+def _from_object(function: Callable[..., Any]) -> _Code:
+    inner = function
+    while isinstance(inner, partial):
+        inner = inner.func  # pyright: ignore[reportUnknownVariableType, reportUnknownMemberType]
+    named: Any = inner
+    name = getattr(named, "__name__", type(named).__name__).strip("<>")
+    fingerprint = Fingerprint(function)
+    imports = fingerprint.imports
+    files = {"callable.py": fingerprint.listing(), **imports.files()}
+    definition = Definition(name, "callable.py:callable", files=files, packages=imports.packages)
+    return _Code(definition, FromObject(function))

@@ -1,0 +1,28 @@
+"""Runs tasks in processes on this machine."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from .base import Executor, R, T
+from .crew import Crew
+from .ordered import in_order
+from .shipping import pack
+
+
+class Local(Executor):
+    """A thread feeds each process, so the workers go on while the consumer is busy."""
+
+    def __init__(self, jobs: int, timeout: float | None) -> None:
+        self._window = 2 * jobs + 1
+        self._crew = Crew(timeout)
+        self._threads = ThreadPoolExecutor(jobs, "evalledger-worker")
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        submit = partial(self._threads.submit, self._crew.run, pack(function))
+        return in_order(submit, tasks, lambda: self._window)
+
+    def close(self) -> None:
+        # The crew goes first: on Linux a process dies with the thread that started it.
+        self._crew.close()
+        self._threads.shutdown(cancel_futures=True)
