@@ -1,32 +1,29 @@
-"""Our own JSON Lines."""
+"""Our own JSON Lines, or a JSON array of the same records."""
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
+from ..samples.keys import ABSENT, looked_up
+from . import records
 from .reader import Block, ReadOptions, Row, Source
-
-BLOCK_BYTES = 4 << 20
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
-    size = source.path.stat().st_size
-    with source.path.open("rb") as file:
-        start = 0
-        while start < size:
-            file.seek(start + BLOCK_BYTES)
-            file.readline()
-            end = min(file.tell(), size)
-            yield partial(_lines, source.path, start, end)
-            start = end
+    _check_mapped_keys_exist(source, options)
+    if (ranges := records.line_ranges(source)) is None:
+        yield from records.blocks(records.spans(source), bytes)
+    else:
+        for start, end in ranges:
+            yield partial(records.lines, source, start, end)
 
 
-def _lines(path: Path, start: int, end: int) -> Iterator[Row]:
-    with path.open("rb", buffering=1 << 18) as file:
-        file.seek(start)
-        for line in file:
-            if record := line.strip():
-                yield start, record
-            start += len(line)
-            if start >= end:
-                return
+def _check_mapped_keys_exist(source: Source, options: ReadOptions) -> None:
+    """A misspelt name would leave every sample without its value."""
+    unseen = set(options.mapping.values())
+    for span in records.spans(source) if unseen else ():
+        record = span.value()
+        unseen = {name for name in unseen if looked_up(record, name) is ABSENT}
+        if not unseen:
+            return
+    if unseen:
+        raise source.refusal("", f"no record has the key {min(unseen)!r}. Correct --map.")

@@ -1,19 +1,30 @@
 """The one interface that every format's reader has."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
 from msgspec import Struct
 
+from ..errors import BadInput
 from ..samples.model import Header, Step
 
 # Where a record is, for messages: text such as "row 7", or a byte offset that means its line.
 Place = str | int
 # A sample is a dict of native keys, or one line of native JSON.
 Row = tuple[Place, bytes | dict[str, Any] | Header | Step]
+BLOCK_BYTES = 4 << 20
 # A picklable slice of a large file, whose rows are read later, maybe in a worker process.
 Block = Callable[[], Iterable[Row]]
+
+
+# What plain code raises when a log holds another shape than its harness writes.
+_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
+
+
+class Refusal(BadInput):
+    """Bad input whose message already names its file."""
 
 
 class Source(Struct, frozen=True):
@@ -32,6 +43,26 @@ class Source(Struct, frozen=True):
                 line += chunk.count(b"\n")
                 place -= len(chunk)
         return f"{self.name}, line {line}"
+
+    def refusal(self, place: Place, cause: object) -> Refusal:
+        return Refusal(f"{self.locate(place)}: {cause}")
+
+    @contextmanager
+    def reading(self, place: Place = "") -> Generator[None]:
+        """Turns whatever goes wrong inside into a refusal that names the place."""
+        try:
+            yield
+        except Refusal:
+            raise
+        except BadInput as error:
+            raise self.refusal(place, error) from None
+        except OSError as error:
+            cause = f"cannot be read ({error.strerror or error}). Check the path and its rights."
+            raise self.refusal(place, cause) from None
+        except _WRONG_SHAPE as error:
+            what = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:200]
+            cause = f"not laid out as its format is ({what}). Repair it, or give another --format."
+            raise self.refusal(place, cause) from error
 
 
 class ReadOptions(Struct, frozen=True):
