@@ -28,7 +28,12 @@ def members(source: Source) -> dict[str, Member]:
         with zipfile.ZipFile(source.path) as archive:
             return {
                 m.filename: Member(
-                    m.filename, m.header_offset, m.compress_type, m.compress_size, m.file_size, m.CRC
+                    m.filename,
+                    m.header_offset,
+                    m.compress_type,
+                    m.compress_size,
+                    m.file_size,
+                    m.CRC,
                 )
                 for m in archive.infolist()
             }

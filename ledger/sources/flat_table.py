@@ -48,7 +48,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row]:
     numeric = [column for key, column in columns.items() if key.startswith(_NUMBERS)]
     decimal_mark = cache(partial(_decimal_mark, rows, numeric, layout.separator))
     names = [column for key, column in columns.items() if key in NAMES]
-    mapped = dict.fromkeys(column_named(name, layout.columns) or name for name in options.mapping.values())
+    mapped = dict.fromkeys(
+        column_named(name, layout.columns) or name for name in options.mapping.values()
+    )
 
     def tidy_rows() -> Iterator[tuple[str, Cells]]:
         for place, cells in rows():
@@ -77,7 +79,9 @@ def _columns_by_key(names: tuple[str, ...], options: ReadOptions) -> dict[str, s
     for name in names:
         if (key := _key(name)) and name not in mapped.values() and key not in mapped:
             if key in columns:
-                raise BadInput(f"the columns {columns[key]!r} and {name!r} are both `{key}`. Rename one.")
+                raise BadInput(
+                    f"the columns {columns[key]!r} and {name!r} are both `{key}`. Rename one."
+                )
             columns[key] = name
     if "task" not in columns | mapped:
         raise BadInput(
@@ -110,7 +114,9 @@ def _under_headers(source: Source, rows: Rows, columns: dict[str, str]) -> Itera
     stretches = [key for key, _ in groupby(key for key, _, _ in _keyed(rows, columns))]
     runs = list(dict.fromkeys(stretches))
     if len({run[1:] for run in runs}) < len(runs):
-        raise BadInput(f"`expected` changes within a run, but counts its samples. {_EXPECTED_ANSWER}")
+        raise BadInput(
+            f"`expected` changes within a run, but counts its samples. {_EXPECTED_ANSWER}"
+        )
     for only in [None] if len(runs) == len(stretches) else runs:
         current = None
         for key, place, cells in _keyed(rows, columns):

@@ -27,6 +27,17 @@ def as_number(value: Any) -> float | None:
     return float(value) if isinstance(value, int | float) and abs(value) <= 1e100 else None
 
 
+def total(values: Iterable[Any]) -> float | None:
+    """The sum of the numbers among them, or None if there are none."""
+    numbers = [number for number in map(as_number, values) if number is not None]
+    return sum(numbers) if numbers else None
+
+
+def numbers_in(fields: Any) -> dict[str, float | None]:
+    found = {name: as_number(value) for name, value in as_dict(fields).items()}
+    return {name: number for name, number in found.items() if number is not None}
+
+
 def picked(fields: Mapping[str, Any], names: Iterable[str]) -> Json:
     return {name: fields[name] for name in names if name in fields}
 
@@ -65,7 +76,6 @@ def headline(name: str, value: Any, score: str | None = None, rows: Any = None) 
 
 def header(harness: str, condition: Json, started: Any = None, **fields: Any) -> Header:
     """Checks the types of what a log says of itself, and drops its credentials."""
-    fields = {name: value for name, value in fields.items() if value is not None}
     return msgspec.convert(
         {
             "harness": harness,

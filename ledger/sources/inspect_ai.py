@@ -31,7 +31,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
 
 def _read_json(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
     fields = records.document(source)
-    log = {key: span.value() for key, span in fields.items() if key not in ("samples", "reductions")}
+    log = {
+        key: span.value() for key, span in fields.items() if key not in ("samples", "reductions")
+    }
     samples = list(fields["samples"].items()) if "samples" in fields else []
 
     def scores() -> Iterator[Json]:

@@ -101,7 +101,11 @@ def _condition(spec: Json, plan: Json) -> Json:
     generation = stated(as_dict(spec.get("model_generate_config"))) | stated(
         as_dict(plan.get("config"))
     )
-    task = {"name": spec["task"], "version": spec.get("task_version"), "args": spec.get("task_args")}
+    task = {
+        "name": spec["task"],
+        "version": spec.get("task_version"),
+        "args": spec.get("task_args"),
+    }
     version = as_dict(spec.get("packages")).get("inspect_ai")
     return {
         "model": spec["model"],
@@ -109,7 +113,7 @@ def _condition(spec: Json, plan: Json) -> Json:
         "base_url": spec.get("model_base_url"),
         "roles": without(as_dict(spec.get("model_roles")), ["grader"]),
         "task": stated(task),
-        "prompt": [stated(picked(step, ("solver", "params"))) for step in steps],
+        "prompt": [stated(_lasting(picked(step, ("solver", "params")))) for step in steps],
         "tools": sorted(set(_tool_names(steps))),
         "settings": without(generation, _TRANSPORT),
         "timeout": config.get("time_limit"),
@@ -117,6 +121,17 @@ def _condition(spec: Json, plan: Json) -> Json:
         "sandbox": _sandbox(spec.get("sandbox")),
         "evaluator": version and f"inspect_ai {version}",
     }
+
+
+def _lasting(value: Any) -> Any:
+    """Without the random `instance` that some tools are given anew for each run."""
+    if isinstance(value, list):
+        return [_lasting(item) for item in as_list(value)]
+    if not (fields := as_dict(value)):
+        return value
+    if fields.get("type") == "tool":
+        fields = fields | {"params": without(as_dict(fields.get("params")), ["instance"])}
+    return {name: _lasting(item) for name, item in fields.items()}
 
 
 def _tool_names(value: Any) -> Iterable[str]:
@@ -173,7 +188,11 @@ def _published(results: Json, names: tuple[str, ...]) -> list[Json]:
     figures: list[Json] = []
     for score in as_list(results.get("scores")):
         scorer, metrics = score.get("scorer") or score["name"], as_dict(score.get("metrics"))
-        own = (f"{scorer}.{score['name']}", scorer, *(n for n in names if n.startswith(f"{scorer}.")))
+        own = (
+            f"{scorer}.{score['name']}",
+            scorer,
+            *(n for n in names if n.startswith(f"{scorer}.")),
+        )
         name = next((name for name in own if name in names), None)
         metric = next((m for m in ("accuracy", "mean", *metrics) if m in metrics), None)
         if name and metric:

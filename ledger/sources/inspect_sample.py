@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 
 from ..codec import as_line
 from ..samples.values import score
-from .harness import Json, as_dict, as_list, as_number, grades, text_of, tool_calls
+from .harness import Json, as_dict, as_list, grades, text_of, tool_calls, total
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _ATTACHMENT = "attachment://"
@@ -107,16 +107,15 @@ def _usage(by_model: dict[str, Json], model: str | None) -> Json:
     """What the model under test used. Other models in a sample are graders and simulated users."""
     used = [by_model[model]] if model in by_model else list(by_model.values())
 
-    def total(*names: str) -> float | None:
-        found = [n for usage in used for name in names if (n := as_number(usage.get(name))) is not None]
-        return sum(found) if found else None
+    def sum_of(*names: str) -> float | None:
+        return total(usage.get(name) for usage in used for name in names)
 
     tokens = {
-        "input": total("input_tokens"),
-        "output": total("output_tokens"),
-        "cache": total("input_tokens_cache_read", "input_tokens_cache_write"),
+        "input": sum_of("input_tokens"),
+        "output": sum_of("output_tokens"),
+        "cache": sum_of("input_tokens_cache_read", "input_tokens_cache_write"),
     }
-    return {"tokens": tokens, "cost": total("total_cost")}
+    return {"tokens": tokens, "cost": sum_of("total_cost")}
 
 
 def _resolved(value: Any, attachments: dict[str, Raw]) -> Any:

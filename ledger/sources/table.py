@@ -58,9 +58,14 @@ def read_table(
     for name in columns:
         if columns.count(name) > 1 and is_known(name):
             raise source.refusal("", f"two columns are named {name!r}. Rename one.")
-    names = [name if name not in columns[:i] else f"{name} {i + 1}" for i, name in enumerate(columns)]
+    names = [
+        name if name not in columns[:i] else f"{name} {i + 1}" for i, name in enumerate(columns)
+    ]
     for line, row in islice(_rows(source, layout), layout.header_row + 1, None):
-        if not any(map(str.strip, row)) or _distinct([cell.strip("\ufeff ") for cell in row]) == columns:
+        if (
+            not any(map(str.strip, row))
+            or _distinct([cell.strip("\ufeff ") for cell in row]) == columns
+        ):
             continue
         if len(row) == 1 < len(columns) and row[0].startswith("#"):
             continue
@@ -100,7 +105,9 @@ def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, list[str]]]:
             if parts:
                 yield _checked("".join(parts))
 
-    reader = csv.reader(lines(), delimiter=layout.separator, skipinitialspace=layout.padded, strict=True)
+    reader = csv.reader(
+        lines(), delimiter=layout.separator, skipinitialspace=layout.padded, strict=True
+    )
     try:
         for row in reader:
             yield start, row

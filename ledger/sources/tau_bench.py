@@ -17,6 +17,8 @@ from .harness import (
     grades,
     header,
     last_answer,
+    numbers_in,
+    picked,
     tool_calls,
 )
 from .reader import Block, ReadOptions, Row, Source
@@ -49,8 +51,7 @@ def reward_of(value: Any) -> float | None:
 
 def _scores(row: Json) -> dict[str, float | None]:
     parts = as_dict(as_dict(as_dict(row["info"]).get("reward_info")).get("info"))
-    found = {name: as_number(parts[name]) for name in _PARTS if name in parts}
-    return {"reward": reward_of(row["reward"]), **found}
+    return {"reward": reward_of(row["reward"]), **numbers_in(picked(parts, _PARTS))}
 
 
 def _record(primary: str, text: bytes) -> Json:
