@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from .definition import Definition, describe_difference
 
 if TYPE_CHECKING:
-    from .loading import load_file, load_scorer
+    from .files import load_file
+    from .loading import load_scorer
     from .parameters import parse_params
     from .scorer import Scorer
 
@@ -19,7 +20,7 @@ __all__ = [
 ]
 _HOMES = {
     "Scorer": ".scorer",
-    "load_file": ".loading",
+    "load_file": ".files",
     "load_scorer": ".loading",
     "parse_params": ".parameters",
 }

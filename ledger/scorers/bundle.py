@@ -17,6 +17,7 @@ from ..errors import BadInput
 from ..workers.shipping import is_provided
 from .results import explain
 
+ROOT = "_evalledger_scorer_"
 _loading = threading.RLock()
 
 
@@ -35,11 +36,7 @@ class Bundle(Struct, frozen=True):
     def load(self) -> ModuleType:
         """Runs the source that was read, whatever the files hold now, once in each process."""
         with _loading, redirect_stdout(sys.stderr):
-            importer = next((known for known in _importers if known.bundle == self), None)
-            if importer is None:
-                importer = _Importer(self, f"_evalledger_scorer_{len(_importers)}")
-                _importers.append(importer)
-                sys.meta_path.insert(0, importer)
+            importer, path = self._importer(), list(sys.path)
             try:
                 return import_module(f"{importer.root}.{self.main}")
             except KeyboardInterrupt:
@@ -51,6 +48,19 @@ class Bundle(Struct, frozen=True):
                     f"{self._place(error)} cannot be loaded: {cause}. "
                     f"{remedy if isinstance(error, ModuleNotFoundError) else 'Repair the file'}."
                 ) from None
+            finally:
+                importer.folders += [entry for entry in sys.path if entry not in path]
+
+    def added_folders(self) -> list[str]:
+        """What the source put on `sys.path` when it ran."""
+        return self._importer().folders
+
+    def _importer(self) -> "_Importer":
+        importer = next((known for known in _importers if known.bundle == self), None)
+        if importer is None:
+            _importers.append(importer := _Importer(self, f"{ROOT}{len(_importers)}"))
+            sys.meta_path.insert(0, importer)
+        return importer
 
     def _place(self, error: BaseException) -> str:
         from traceback import walk_tb
@@ -68,6 +78,7 @@ class _Importer:
 
     def __init__(self, bundle: Bundle, root: str) -> None:
         self.bundle, self.root = bundle, root
+        self.folders: list[str] = []
         self._own = {name.partition(".")[0] for name in bundle.modules if not is_provided(name)}
         self._builtins = {**vars(builtins), "__import__": self._import}
 

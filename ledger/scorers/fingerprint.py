@@ -17,6 +17,7 @@ from blake3 import blake3
 from ..errors import BadInput
 from ..samples.credentials import without_credentials
 from ..workers.shipping import is_local
+from .bundle import ROOT
 from .imports import Imports
 from .scorer import Scorer
 from .source_text import nested_code, source_of
@@ -66,7 +67,7 @@ class Fingerprint:
         return description
 
     def _describe_object(self, value: Any) -> Any:
-        kind = cast(type, type(value))
+        kind = type(cast(object, value))
         if kind in (list, tuple):
             return [kind.__name__, *map(self._describe, value)]
         if kind in (set, frozenset):
@@ -92,7 +93,7 @@ class Fingerprint:
 
     def _module(self, module: ModuleType) -> str:
         name, path = module.__name__, getattr(module, "__file__", None)
-        if name.startswith("_evalledger_scorer_"):
+        if name.startswith(ROOT):
             name = name.partition(".")[2]
         if path and is_local(module.__name__):
             self.imports.read(name, Path(path))
@@ -154,7 +155,7 @@ class Fingerprint:
 
     def _instance(self, value: Any) -> Any:
         """By what pickle would keep of it. Of a lock or a connection that is only its type."""
-        kind = cast(type, type(value))
+        kind = type(cast(object, value))
         try:
             reducer = cast(Any, copyreg).dispatch_table.get(kind)
             parts: Any = reducer(value) if reducer else value.__reduce_ex__(4)

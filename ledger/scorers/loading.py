@@ -1,15 +1,12 @@
 """From a name, a file, a module or a callable to a scorer."""
 
-import ast
 import inspect
-import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,10 +15,10 @@ from ..errors import BadInput, suggest
 from ..workers.guard import LANES
 from .attachments import attach
 from .builtin import NAMES
-from .bundle import Bundle
 from .definition import Definition
+from .files import is_local_module, read_file, read_module
 from .fingerprint import Fingerprint, digest_of
-from .imports import Imports, file_name, imported_by, parse, read_source
+from .imports import Imports, file_name
 from .parameters import Parameters, arguments_for
 from .recipes import FromObject, FromSource, Recipe, built_in, function_in, with_arguments
 from .results import explain
@@ -63,11 +60,6 @@ def load_scorer(
         concurrency=concurrency,
         secrets=given.secrets,
     )
-
-
-def load_file(path: str | os.PathLike[str]) -> ModuleType:
-    """Runs a Python file, with its local helpers kept apart from every other module."""
-    return _loaded(partial(_file_imports, Path(path)))[0].load()
 
 
 def _load_builtin(name: str, params: Mapping[str, Any], concurrency: int) -> Scorer:
@@ -125,54 +117,14 @@ def _find_code(spec: object) -> _Code:
             + suggest(text, NAMES)
         )
     if place.endswith(".py") or not all(part.isidentifier() for part in place.split(".")):
-        bundle, imports = _loaded(partial(_file_imports, Path(place).expanduser()))
-    elif place in _module_imports(place)[1].modules:
-        bundle, imports = _loaded(partial(_module_imports, place))
+        bundle, imports = read_file(Path(place).expanduser())
+    elif is_local_module(place):
+        bundle, imports = read_module(place)
     else:
         return _from_installed(place, function)
     entry = f"{file_name(bundle.main, bundle.modules[bundle.main])}:{function}"
     definition = Definition(function, entry, files=imports.files(), packages=imports.packages)
     return _Code(definition, FromSource(bundle, function))
-
-
-def _loaded(collect: Callable[[], tuple[str, Imports]]) -> tuple[Bundle, Imports]:
-    """Reads and runs the source. If that extends `sys.path`, it looks there for helpers too."""
-    path, known = list(sys.path), set(sys.modules)
-    main, imports = collect()
-    Bundle(main, imports.modules).load()
-    if sys.path != path:
-        main, imports = collect()
-        for name in imports.modules.keys() - known:
-            sys.modules.pop(name, None)  # Or the next scorer's helper of that name would be this.
-        Bundle(main, imports.modules).load()
-        ours = {str(Path(source.path).parents[name.count(".") + source.path.endswith("__.py")])
-                for name, source in imports.modules.items()}  # fmt: skip
-        sys.path[:] = [e for e in sys.path if e in path or str(Path(e).absolute()) not in ours]
-    return Bundle(main, imports.modules), imports
-
-
-def _file_imports(path: Path) -> tuple[str, Imports]:
-    tree = parse(read_source(path), path)
-    path = path.resolve()
-    root, packages = path.parent, list[str]()
-    while (root / "__init__.py").is_file() and root != root.parent:
-        root, packages = root.parent, [root.name, *packages]
-    # The package's name enters the hash, so it is used only for a file that needs it.
-    relative = any(isinstance(node, ast.ImportFrom) and node.level for node in ast.walk(tree))
-    named = packages and any(name.split(".")[0] == packages[0] for name in imported_by(tree, ""))
-    own = [] if path.stem == "__init__" and packages else [path.stem.replace(".", "_")]
-    main = ".".join([*packages, *own] if relative or named or not own else own)
-    imports = Imports([path.parent, root, Path.cwd()] if "." not in main else [root, path.parent])
-    if parent := main.rpartition(".")[0]:
-        imports.follow(parent)
-    imports.read(main, path)
-    return main, imports
-
-
-def _module_imports(module: str) -> tuple[str, Imports]:
-    imports = Imports([Path.cwd()])
-    imports.follow(module)
-    return module, imports
 
 
 def _from_installed(name: str, function: str) -> _Code:

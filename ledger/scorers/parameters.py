@@ -132,11 +132,13 @@ class Parameters:
             return value if abs(value) < 2**53 else {"number": str(value)}
         elif type(value) is float:
             return value if math.isfinite(value) else {"number": str(value)}
-        elif value is None or type(value) is bool:
-            return value
-        elif type(value) is str and not re.search("[\ud800-\udfff]", value):
+        elif value is None or type(value) is bool or _is_unicode(value):
             return value
         return {"digest": self._digest(cast(object, value))}
+
+
+def _is_unicode(value: object) -> bool:
+    return type(value) is str and not re.search("[\ud800-\udfff]", value)
 
 
 def _names_credentials(key: str) -> bool:

@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable
 from functools import partial, reduce
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from msgspec import Struct
@@ -64,7 +65,7 @@ def built_in(name: str, arguments: dict[str, Any], recipes: dict[str, Recipe]) -
     return import_module(f".builtin.{name}", __package__).build(**arguments | functions)
 
 
-def function_in(module: Any, name: str) -> Callable[..., Any]:
+def function_in(module: ModuleType, name: str) -> Callable[..., Any]:
     place = getattr(module, "__file__", None) or module.__name__
     try:
         function = reduce(getattr, name.split("."), module)

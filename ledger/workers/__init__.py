@@ -27,7 +27,7 @@ def executor(
     if not timeout > 0:
         raise BadInput(f"a time-out of {timeout} seconds leaves no time. Give more than 0.")
     if cluster is not None:
-        from .cluster import Cluster
+        from .on_dask import Cluster
 
         return Cluster(cluster, jobs, timeout)
     jobs = jobs or usable_cores()

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from .base import Executor, R, T
 from .crew import Crew
-from .ordered import in_order
+from .ordered import Pending, in_order
 from .shipping import pack
 
 
@@ -19,7 +18,11 @@ class Local(Executor):
         self._threads = ThreadPoolExecutor(jobs, "evalledger-worker")
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-        submit = partial(self._threads.submit, self._crew.run, pack(function))
+        shipment = pack(function)
+
+        def submit(task: bytes) -> Pending:
+            return self._threads.submit(self._crew.run, shipment, task)
+
         return in_order(submit, tasks, lambda: self._window)
 
     def close(self) -> None:

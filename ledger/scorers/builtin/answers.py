@@ -16,8 +16,8 @@ def text_of(value: Any) -> str:
         items = cast(list[Any], value)
         messages: list[Any] = [item for item in items if isinstance(item, dict) and "role" in item]
         if messages:
-            replies = (m for m in reversed(messages) if m["role"] in ("assistant", "model", "ai"))
-            return next(filter(None, map(text_of, replies)), "")
+            replies = [text_of(m) for m in messages if m["role"] in ("assistant", "model", "ai")]
+            return next((reply for reply in reversed(replies) if reply), "")
         if all(isinstance(item, str) or _is_part(item) for item in items):
             return "\n".join(filter(None, map(text_of, items)))
     elif _is_part(value):
