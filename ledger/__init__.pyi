@@ -4,6 +4,14 @@ from .errors import Damaged as Damaged
 from .errors import LedgerError as LedgerError
 from .errors import NotFound as NotFound
 from .errors import Unavailable as Unavailable
+from .gates import Gate as Gate
+from .handle import Ledger as Ledger
+from .maintenance.copying import backup as backup
+from .maintenance.copying import copy as copy
+from .maintenance.redaction import redact as redact
+from .runs.recording import Recording as Recording
 from .samples.model import Sample as Sample
+from .samples.model import Step as Step
 from .samples.model import ToolCall as ToolCall
 from .samples.verdicts import Verdict as Verdict
+from .scorers import load_scorer as load_scorer

@@ -1,0 +1,1 @@
+"""New verdicts beside old ones."""

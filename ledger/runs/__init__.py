@@ -1,0 +1,1 @@
+"""The write rules of runs: opening, filling, sealing and retracting."""
