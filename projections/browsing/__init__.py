@@ -1,0 +1,1 @@
+"""Looking around: runs, samples, conditions, scorers and events."""

@@ -1,0 +1,1 @@
+"""The disposable SQLite file that holds the folds' results, and follows the ledger."""

@@ -1,0 +1,70 @@
+"""The gate's fold, kept in the cache so that a new round costs the same however old the track."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import structs
+
+from ..folds.catalog import DeclaredGate, RunState, TrackState
+from ..folds.gate import Key, Mark, advance, in_order, judge
+from .views import Views
+
+_OF_GATE = "FROM marks WHERE track = ? AND lineage = ? AND setup = ?"
+
+
+def judge_new_rounds(views: Views, track: TrackState) -> None:
+    db = views.db
+    row = db.execute("SELECT before FROM judged WHERE track = ?", (track.name,)).fetchone()
+    start = row[0] if row else 0
+    runs = views.runs_where("track = ? AND last >= ?", track.name, max(start, 1))
+    if not runs:
+        return
+    db.execute("DELETE FROM marks WHERE position >= ? AND +track = ?", (start, track.name))
+    rounds = in_order(
+        each
+        for run in runs
+        if run.gate is not None and run.opened.purpose == "evaluation"
+        for each in judge(track, run, views.counts(run.number), track.gates[run.gate])
+        if each.round.position >= start
+    )
+    marks = advance(rounds, lambda key: _last(views, track, key) if start else None)
+    rows = [(*structs.astuple(mark), track.name) for mark in marks]
+    db.executemany("INSERT INTO marks VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", rows)
+    db.execute("INSERT OR REPLACE INTO judged VALUES (?, ?)", (track.name, views.head.position + 1))
+
+
+def latest_run(views: Views, track: TrackState) -> RunState | None:
+    """`current_run`, without loading every run."""
+    where = "track = ? AND counts AND purpose = 'evaluation' ORDER BY number DESC LIMIT 1"
+    return next(iter(views.runs_where(where, track.name)), None)
+
+
+class CachedMarks:
+    def __init__(
+        self, views: Views, track: TrackState, declared: DeclaredGate, latest: RunState | None
+    ) -> None:
+        self._views, self._track = views, track
+        self._key = declared.lineage, latest.opened.setup if latest else ""
+
+    def met(self) -> Sequence[int]:
+        count, last = self._select("count(*), max(problem)", "promoted = 1")[0]
+        if count == (last or 0) + 1:
+            return range(count)
+        return [row[0] for row in self._select("problem", "promoted = 1 ORDER BY problem")]
+
+    def earned(self, signature: str, below: int) -> int:
+        where = "signature = ? AND reached = 1 AND problem < ?"
+        return self._select("count(DISTINCT problem)", where, signature, below)[0][0]
+
+    def last(self, problem: int) -> Mark | None:
+        return _last(self._views, self._track, (*self._key, problem))
+
+    def _select(self, what: str, where: str, *parameters: object) -> list[Any]:
+        sql = f"SELECT {what} {_OF_GATE} AND {where}"
+        return self._views.db.execute(sql, (self._track.name, *self._key, *parameters)).fetchall()
+
+
+def _last(views: Views, track: TrackState, key: Key) -> Mark | None:
+    sql = f"SELECT * {_OF_GATE} AND problem = ? ORDER BY position DESC LIMIT 1"
+    row = views.db.execute(sql, (track.name, *key)).fetchone()
+    return Mark(*row[:-1]) if row else None

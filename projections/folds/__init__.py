@@ -1,0 +1,1 @@
+"""Pure folds of events. The cache, the what-ifs and the receipt verifier all call these."""

@@ -1,0 +1,1 @@
+"""The frontier, and the audit of how it was reached."""

@@ -1,0 +1,74 @@
+"""`verify` and `rebuild`."""
+
+from itertools import zip_longest
+
+from msgspec import Struct
+
+from ...ledger.errors import Damaged, Unavailable
+from ...ledger.handle import Ledger
+from ...ledger.store.checking import check_nothing_else
+from ...ledger.store.commits import Head, genesis
+from ..cache import schema
+from ..cache.file import cache_of, private_views, views
+from ..cache.following import follow
+from ..cache.views import Views
+
+_ORDER = {"tallies": ", ".join(schema.CELL)}
+
+
+class Verification(Struct, frozen=True):
+    ok: bool
+    head: Head | None
+    position: int | None = None  # The first that is damaged.
+    problem: str | None = None
+    projections: str | None = None  # `equal`; or `differed`, and they have been rebuilt.
+
+
+class Rebuilt(Struct, frozen=True):
+    head: Head
+    path: str | None  # Of the projection file.
+
+
+def verify(ledger: Ledger) -> Verification:
+    """Checks every event and body, and that the projections equal a rebuild."""
+    ledger.store.require()
+    head = None
+    try:
+        head = ledger.head
+        with private_views(ledger, head, audit=True) as fresh:
+            check_nothing_else(ledger.store, genesis(ledger.store))
+            table = _first_difference(ledger, fresh)
+    except Damaged as damage:
+        return Verification(False, head, damage.position, damage.cause)
+    if table is None:
+        return Verification(True, head, projections="equal")
+    rebuild(ledger)
+    problem = f"the events are whole, but the cached projections ({table}) were not what they give"
+    return Verification(False, head, None, f"{problem}. They have been rebuilt", "differed")
+
+
+def rebuild(ledger: Ledger) -> Rebuilt:
+    """Throws the projections away, and folds them again from the events."""
+    cache = cache_of(ledger)
+    with cache.reading(afresh=True) as cached:
+        return Rebuilt(cached.head, cache.path and str(cache.path))
+
+
+def _first_difference(ledger: Ledger, fresh: Views) -> str | None:
+    try:
+        with views(ledger) as cached:
+            if cached.head != fresh.head:  # Others have written meanwhile.
+                follow(fresh.db, fresh.store, fresh.head, cached.head, ledger.progress)
+            for table in ("sqlite_master", *schema.FOLDED):
+                what = "name, sql" if table == "sqlite_master" else "*"
+                sql = f"SELECT {what} FROM {table} ORDER BY {_ORDER.get(table, 1)}"
+                if any(
+                    a != b for a, b in zip_longest(cached.db.execute(sql), fresh.db.execute(sql))
+                ):
+                    return table
+            # These are worked out again when they are next asked for, so none can stay doctored.
+            for table in schema.DERIVED:
+                cached.db.execute(f"DELETE FROM {table}")
+    except Unavailable:
+        return "unreadable"
+    return None

@@ -1,0 +1,1 @@
+"""Rates, estimators and usage, for groups that never mix conditions."""

@@ -1,0 +1,1 @@
+"""Formulas on counts, with no ledger in sight."""
