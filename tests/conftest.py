@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from evalledger.ledger import Ledger
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -22,3 +24,15 @@ def isolated(tmp_path, monkeypatch):
     """No test meets a real ledger, or leaves a cache in the user's home."""
     monkeypatch.delenv("EVALLEDGER", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
+
+
+@pytest.fixture
+def path(tmp_path):
+    """Where a SQLite ledger will be."""
+    return tmp_path / "evalledger.db"
+
+
+@pytest.fixture
+def ledger(path):
+    with Ledger(path) as opened:
+        yield opened
