@@ -30,8 +30,9 @@ def tidied(record: Mapping[str, Any], mapping: Mapping[str, str]) -> dict[str, A
             others["other_scores"] = texts
     if beside := displaced | ours.get("metadata", {}):
         held = others.get("metadata")
-        held = held if isinstance(held, dict) else {} if held is None else {"metadata": held}
-        others["metadata"] = {**held, **beside}
+        if held is not None and not isinstance(held, dict):
+            held = {"metadata": held}
+        others["metadata"] = json_object(held) | beside
     return fields | without_credentials(others, settings=False)
 
 
@@ -39,7 +40,7 @@ def _nested(flat: dict[str, Any]) -> dict[str, Any]:
     """`tokens.input` as a member of `tokens`."""
     for dotted in [key for key in flat if "." in key]:
         group, _, member = dotted.partition(".")
-        members = applied(group, json_object, flat.get(group)) or {}
+        members: dict[str, Any] = applied(group, json_object, flat.get(group)) or {}
         flat[group] = {**members, member: flat.pop(dotted)}
     return flat
 

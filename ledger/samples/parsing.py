@@ -15,6 +15,7 @@ from .headers import parse_header
 from .keys import SAMPLE_KEYS, column_named, sample_key
 from .loose import no_task, tidied
 from .model import Header, Sample, Tokens, ToolCall
+from .values import message
 
 __all__ = ["parse_header", "parse_record", "read_body"]
 
@@ -50,7 +51,7 @@ else:
         """A stored body with none but our keys."""
 
         task: str | int
-        metadata: msgspec.UnsetType = msgspec.UNSET
+        metadata: Annotated[dict[str, Any], Meta(max_length=0)] = {}  # noqa: RUF012
 
     class _Line(_Body):
         """A line that needs no tidying, and so is stored as it came."""
@@ -69,7 +70,7 @@ else:
         output: _Shallow = None
         target: _Shallow = None
         tokens: _Tokens | None = None
-        tool_calls: list[_ToolCall] = []
+        tool_calls: list[_ToolCall] = []  # noqa: RUF012
 
 
 _decode_line = msgspec.json.Decoder(_Line).decode
@@ -90,9 +91,8 @@ def parse_record(
     if not mapping and 10 not in record:  # A body holds no newline.
         line = None
         if not _metadata_likely:
-            try:
+            try:  # noqa: SIM105 - `suppress` is too slow for this loop.
                 line = _decode_line(record)
-                line.metadata = {}
             except (ValueError, RecursionError):
                 pass
         if line is None:
@@ -105,7 +105,7 @@ def parse_record(
 
 
 def _is_tidy(line: Sample) -> bool:
-    if line.error is not None and (line.status == "completed" or not line.error):
+    if line.error is not None and (line.status == "completed" or not message(line.error)):
         return False
     return all(right <= scored for right, scored in (line.components or {}).values())
 
@@ -160,7 +160,6 @@ def read_body(body: bytes) -> Sample:
     except (ValueError, RecursionError):
         return _sample_of(decode(body))
     sample.task = str(sample.task)
-    sample.metadata = {}
     return sample
 
 

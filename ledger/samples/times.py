@@ -49,7 +49,7 @@ def _spelled(text: str) -> datetime:
     first, *others = (_parsed(text, day_first) for day_first in orders)
     if others and others[0] != first:
         raise BadInput(
-            f"the date in {text!r} is ambiguous: it is {first:%d %B} or {others[0]:%d %B}. {_REMEDY}"
+            f"the date {text!r} is ambiguous: {first:%d %B} or {others[0]:%d %B}? {_REMEDY}"
         )
     return first
 

@@ -97,7 +97,7 @@ def _component(value: Any) -> list[int] | None:
             raise BadInput(f"{spellings.shown(value)} is no pair. Write [right, scored].")
 
 
-def _message(value: Any) -> str | None:
+def message(value: Any) -> str | None:
     if is_blank(value) or not value:
         return None
     if isinstance(value, str):
@@ -134,7 +134,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("latency", "cost"), number),
     "status": lambda value: choice(value, _STATUSES, "completed, timeout or error"),
     "verdict": lambda value: choice(value, _VERDICTS, "pass, partial, fail or error"),
-    "error": _message,
+    "error": message,
     "time": lambda value: None if is_blank(value) else iso_time(str(value)),
     "checks": _each(boolean),
     "scores": _each(score),

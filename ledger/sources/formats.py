@@ -44,6 +44,7 @@ _MARKS = (
     ("inspect", {"version", "status", "eval"}),
     ("tau-bench", {"task_id", "reward", "info", "traj", "trial"}),
     ("tau2-bench", {"info", "tasks", "simulations"}),
+    ("tau2-bench", {"info", "tasks", "simulation_index"}),
     ("lm-eval", {"doc_id", "resps", "filtered_resps"}),
     ("humaneval", {"task_id", "passed", "result"}),
     ("evalplus", {"date", "hash", "eval"}),

@@ -52,6 +52,10 @@ def stated(fields: Mapping[str, Any]) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, {}, "")}
 
 
+def versioned(harness: str, version: Any) -> str:
+    return f"{harness} {version}" if version else harness
+
+
 def deciding_first(names: Iterable[str], primary: str | None) -> tuple[str, ...]:
     known = tuple(dict.fromkeys(names))
     if primary is None:
@@ -82,7 +86,7 @@ def header(harness: str, condition: Json, started: Any = None, **fields: Any) ->
             "track": harness,
             "exchangeable": True,
             **fields,
-            "condition": without_credentials(plain(stated(condition))),
+            "condition": stated(without_credentials(plain(condition))),
             "source": without_credentials(fields.get("source")),
             "started": moment(started),
         },

@@ -103,7 +103,7 @@ def _condition(spec: Json, plan: Json) -> Json:
     )
     task = {
         "name": spec["task"],
-        "version": spec.get("task_version"),
+        "version": spec.get("task_version", 0),
         "args": spec.get("task_args"),
     }
     version = as_dict(spec.get("packages")).get("inspect_ai")

@@ -23,6 +23,7 @@ from .harness import (
     headline,
     picked,
     stated,
+    versioned,
     without,
 )
 from .reader import Block, ReadOptions, Row, Source
@@ -99,7 +100,7 @@ def may_belong_together(samples: Path, results: Path) -> bool:
     return len({re.sub(r"\D", "", stamp[0]) for stamp in stamps if stamp}) < 2
 
 
-def _summary(source: Source, task_hash: str) -> tuple[Json, str | None]:
+def _summary(source: Source, task_hash: str) -> tuple[Json, str]:
     """The results file and the task in it that these samples belong to."""
     own = source.origin or Path()
     fits: list[tuple[tuple[bool, bool], Path, Json, str]] = []
@@ -116,7 +117,7 @@ def _summary(source: Source, task_hash: str) -> tuple[Json, str | None]:
     if len(best) > 1:
         choices = " and ".join(f"{task} in {path.name}" for _, path, _, task in best[:2])
         raise BadInput(f"both {choices} could describe it. Give it the name that lm-eval gave it.")
-    return (best[0][2], best[0][3]) if best else ({}, None)
+    return (best[0][2], best[0][3]) if best else ({}, "")
 
 
 def _condition(summary: Json, config: Json, primary: str | None) -> Json:
@@ -143,7 +144,7 @@ def _condition(summary: Json, config: Json, primary: str | None) -> Json:
         "settings": as_dict(config.get("generation_kwargs")) | stated(picked(run, _SEEDS)),
         "tools": [],
         "sandbox": "none",
-        "evaluator": f"lm-eval {summary.get('lm_eval_version') or ''}".strip(),
+        "evaluator": versioned("lm-eval", summary.get("lm_eval_version")),
         "scorer": stated(scorer),
     }
 
@@ -205,5 +206,5 @@ def _prompt(arguments: Any) -> Any:
     requests = as_list(arguments) or list(as_dict(arguments).values())
     if not requests:
         return None
-    prompt = requests[0]["arg_0"] if isinstance(requests[0], dict) else requests[0][0]
+    prompt = as_list(requests[0])[0] if as_list(requests[0]) else requests[0]["arg_0"]
     return prompt[0] if len(as_list(prompt)) == 1 else prompt

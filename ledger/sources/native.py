@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from ..codec import as_line
 from ..samples.keys import ABSENT, looked_up
 from . import records
 from .reader import Block, ReadOptions, Row, Source
@@ -11,10 +12,14 @@ from .reader import Block, ReadOptions, Row, Source
 def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
     _check_mapped_keys_exist(source, options)
     if (ranges := records.line_ranges(source)) is None:
-        yield from records.blocks(records.spans(source), bytes)
+        yield from records.blocks(records.spans(source), _on_one_line)
     else:
         for start, end in ranges:
             yield partial(records.lines, source, start, end)
+
+
+def _on_one_line(text: bytes) -> bytes:
+    return as_line(text)[1]
 
 
 def _check_mapped_keys_exist(source: Source, options: ReadOptions) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from msgspec import Raw
 
@@ -103,14 +104,14 @@ def _record(primary: str | None, *texts: bytes) -> Json:
     sampling, match, error = (
         (_data(events, kind) or [{}])[0] for kind in ("sampling", "match", "error")
     )
-    sampled = sampling.get("sampled", match.get("sampled"))
+    sampled: Any = sampling.get("sampled", match.get("sampled"))
     usage = as_dict(sampling.get("usage"))
     graded = grades(_scores(events), primary)
     return {
         "task": events[0]["sample_id"],
         "attempt": 0,
         "prompt": sampling.get("prompt"),
-        "output": sampled[0] if len(as_list(sampled)) == 1 else sampled,
+        "output": as_list(sampled)[0] if len(as_list(sampled)) == 1 else sampled,
         "target": match.get("expected"),
         "status": "error" if error and graded["verdict"] == "unscored" else None,
         "error": error.get("message") or error,

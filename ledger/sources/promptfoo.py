@@ -22,6 +22,7 @@ from .harness import (
     picked,
     stated,
     total,
+    versioned,
 )
 from .reader import Block, ReadOptions, Row, Source
 from .spans import Span
@@ -57,7 +58,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
     for number, (row, samples) in enumerate(in_order):
         prompts = as_list(log.get("prompts"))
         index = row.get("promptIdx", number)
-        prompt = prompts[index] if 0 <= index < len(prompts) else {}
+        prompt = as_dict(prompts[index] if 0 <= index < len(prompts) else None)
         counts = as_dict(prompt.get("metrics"))
         graded = int(total(counts.get(name) for name in _COUNTS) or 0)
         passed = counts.get("testPassCount", 0) / graded if graded else None
@@ -103,7 +104,7 @@ def _condition(log: Json, row: Json, prompt: Json, primary: str) -> Json:
         "model": provider.get("id"),
         "prompt": prompt.get("raw") or _template(row),
         "settings": as_dict(declared.get("config")) | as_dict(prompt.get("config")),
-        "evaluator": f"promptfoo {as_dict(log.get('metadata')).get('promptfooVersion', '')}".strip(),
+        "evaluator": versioned("promptfoo", as_dict(log.get("metadata")).get("promptfooVersion")),
         # Each test's own assertions are its target. These apply to all, and name the grader.
         "scorer": stated({"name": primary, "default_test": config.get("defaultTest")}),
     }

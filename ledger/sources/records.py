@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from functools import partial
+from functools import lru_cache, partial
 from typing import IO, Any, TypeVar
 
 from .. import limits
@@ -40,15 +40,23 @@ def _start(source: Source) -> int:
 
 
 def first_record(source: Source) -> Span | None:
+    status = source.path.stat()
+    return _first_record_as_of(source, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=1)  # Recognising a large document and reading it take one pass, not two.
+def _first_record_as_of(source: Source, *version: int) -> Span | None:
     with closing(values(source, _start(source))) as found:
         return next(found, None)
 
 
 def document(source: Source) -> dict[str, Span]:
     """The members of a file that is one JSON object."""
-    first, *more = (span for span, _ in zip(values(source, _start(source)), "12", strict=False))
-    if more:
-        raise source.refusal(more[0].start, "more follows the document. Give it a file of its own.")
+    first = first_record(source)
+    if first is None or first.start != _start(source):
+        raise source.refusal("", "one JSON object is expected. Give another --format.")
+    if more := next(values(source, first.end), None):
+        raise source.refusal(more.start, "more follows the document. Give it a file of its own.")
     return first.fields()
 
 

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import TextIO
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from .reader import Source
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 30
 _HEAD = 1 << 16
+_LONG_ROW = 1 << 20
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
 _FORCED_TEXT = re.compile(r'="(\d+)"')
@@ -88,22 +90,20 @@ def _unguarded(cell: str) -> str:
 
 def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, list[str]]]:
     start = 1  # The line on which the current row began.
-    size = 0
+    size = quotes = 0  # Of the current row, so far.
 
     def lines() -> Iterator[str]:
-        nonlocal size
+        nonlocal size, quotes
         # Bad bytes are found afterwards, where their line is known.
         with source.path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-            parts: list[str] = []
-            while part := file.readline(1 << 20):
-                if (size := size + len(part)) > limits.SAMPLE_BYTES:
-                    raise limits.too_large("the row")
-                parts.append(part)
-                if part.endswith(("\n", "\r")):
-                    yield _checked("".join(parts))
-                    parts.clear()
-            if parts:
-                yield _checked("".join(parts))
+            while line := file.readline(_LONG_ROW):
+                quotes += line.count('"')
+                if size < _LONG_ROW <= size + len(line) and not _ends_row(line, quotes):
+                    _measure_rest(file, size + len(line), quotes)
+                if not line.endswith(("\n", "\r")):
+                    line += file.readline()
+                size += len(line)
+                yield _checked(line)
 
     reader = csv.reader(
         lines(), delimiter=layout.separator, skipinitialspace=layout.padded, strict=True
@@ -111,12 +111,28 @@ def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, list[str]]]:
     try:
         for row in reader:
             yield start, row
-            start, size = reader.line_num + 1, 0
+            start, size, quotes = reader.line_num + 1, 0, 0
     except csv.Error as error:
         cause = f"the quotes do not match ({error}). Inside a quoted cell, write a quote twice."
         raise source.refusal(f"line {start}", cause) from None
     except BadInput as error:
         raise source.refusal(f"line {start}", error) from None
+
+
+def _ends_row(line: str, quotes: int) -> bool:
+    return quotes % 2 == 0 and line.endswith(("\n", "\r"))
+
+
+def _measure_rest(file: TextIO, size: int, quotes: int) -> None:
+    """Refuses a row that is too long before any more of it is kept."""
+    position = file.tell()
+    while line := file.readline(_LONG_ROW):
+        size, quotes = size + len(line), quotes + line.count('"')
+        if size > limits.SAMPLE_BYTES:
+            raise limits.too_large("the row")
+        if _ends_row(line, quotes):
+            break
+    file.seek(position)
 
 
 def _checked(line: str) -> str:

@@ -6,6 +6,7 @@ from functools import partial
 from msgspec import Raw
 
 from ..codec import decode
+from ..errors import BadInput
 from . import records
 from .harness import (
     Json,
@@ -16,24 +17,30 @@ from .harness import (
     header,
     last_answer,
     numbers_in,
-    picked,
     stated,
     tool_calls,
     total,
+    versioned,
+    without,
 )
 from .reader import Block, ReadOptions, Row, Source
+from .spans import Span
 from .tau_bench import reward_of
+
+_MAPPED = ("git_commit", "num_trials", "user_info", "agent_info", "environment_info")
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
     fields = records.document(source)
     info = fields["info"].value()
     tasks = {str(task["id"]): task for task in (span.value() for span in fields["tasks"].items())}
-    simulations = list(fields["simulations"].items())
+    simulations = (
+        list(fields["simulations"].items()) if "simulations" in fields else _beside(source)
+    )
     names = {"reward": None}
     task_ids: list[str] = []
     for span in simulations:
-        with source.reading(span.start):
+        with span.source.reading(span.start):
             simulation = span.value()
             names |= dict.fromkeys(_scores(simulation))
             task_ids.append(str(simulation["task_id"]))
@@ -54,6 +61,14 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
     yield from records.joined_blocks(samples, partial(_record, scores[0]))
 
 
+def _beside(source: Source) -> list[Span]:
+    """In its folder layout, each simulation is a file."""
+    paths = sorted(source.origin.parent.glob("simulations/*.json")) if source.origin else []
+    if not paths:
+        raise BadInput("its folder `simulations` is not beside it. Copy the whole run's folder.")
+    return [Span(Source(str(path), path, path), 0, path.stat().st_size) for path in paths]
+
+
 def _condition(info: Json, primary: str) -> Json:
     agent, environment = as_dict(info.get("agent_info")), as_dict(info.get("environment_info"))
     return {
@@ -64,10 +79,9 @@ def _condition(info: Json, primary: str) -> Json:
         "domain": environment.get("domain_name"),
         "prompt": environment.get("policy"),
         "tools": environment.get("tool_defs"),
-        "limits": picked(info, ("max_steps", "max_errors")),
-        "seed": info.get("seed"),
+        "simulation": stated(without(info, _MAPPED)),
         "sandbox": "none",
-        "evaluator": f"tau2-bench {info.get('git_commit') or ''}".strip(),
+        "evaluator": versioned("tau2-bench", info.get("git_commit")),
         "scorer": {"name": primary, "harness": "tau2-bench"},
     }
 
@@ -82,7 +96,10 @@ def _record(primary: str, task: Json, text: bytes) -> Json:
     messages = as_list(simulation.get("messages"))
     usage = [as_dict(m.get("usage")) for m in messages if m.get("role") == "assistant"]
     criteria = as_dict(task.get("evaluation_criteria"))
-    broke = simulation.get("termination_reason") == "infrastructure_error"
+    reason = simulation.get("termination_reason")
+    broke = reason == "infrastructure_error" or (
+        reason == "unexpected_error" and not simulation.get("reward_info")
+    )
     return {
         "task": simulation["task_id"],
         "attempt": simulation.get("trial"),
@@ -93,7 +110,7 @@ def _record(primary: str, task: Json, text: bytes) -> Json:
         if task
         else None,
         "status": "error" if broke else None,
-        "error": "infrastructure_error" if broke else None,
+        "error": reason if broke else None,
         **grades(_scores(simulation), primary),
         "latency": simulation.get("duration"),
         "time": simulation.get("start_time"),

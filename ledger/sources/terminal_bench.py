@@ -7,7 +7,18 @@ from msgspec import Raw
 
 from ..codec import decode
 from . import companions, records
-from .harness import Json, as_dict, deciding_first, grades, header, headline, moment, picked, stated
+from .harness import (
+    Json,
+    as_dict,
+    deciding_first,
+    grades,
+    header,
+    headline,
+    moment,
+    picked,
+    stated,
+    versioned,
+)
 from .reader import Block, ReadOptions, Row, Source
 
 _ATTEMPT = re.compile(r"\.(\d+)-of-(\d+)(?:\.|$)")
@@ -31,7 +42,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
         "agent": summary.get("agent_name"),
         "settings": summary.get("agent_kwargs"),
         "dataset": stated(picked(summary, ("dataset_name", "dataset_version"))),
-        "evaluator": f"terminal-bench {summary.get('commit_hash') or ''}".strip(),
+        "evaluator": versioned("terminal-bench", summary.get("commit_hash")),
         "scorer": {"name": "resolved", "harness": "terminal-bench"},
     }
     rows = log["n_resolved"] + log["n_unresolved"] if "n_unresolved" in log else None

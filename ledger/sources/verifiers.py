@@ -20,6 +20,7 @@ from .harness import (
     numbers_in,
     stated,
     tool_calls,
+    versioned,
     without,
 )
 from .reader import Block, ReadOptions, Row, Source
@@ -50,7 +51,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
         "environment": stated({"id": environment, "args": summary.get("env_args")}),
         "settings": stated(as_dict(summary.get("sampling_args"))),
         "tools": [(as_dict(tool.get("function")) or tool).get("name") for tool in as_list(tools)],
-        "evaluator": f"verifiers {as_dict(summary.get('version_info')).get('vf_version', '')}".strip(),
+        "evaluator": versioned("verifiers", as_dict(summary.get("version_info")).get("vf_version")),
         "scorer": stated(
             {"name": scores[0], "environment": environment, "args": summary.get("env_args")}
         ),
@@ -91,7 +92,7 @@ def _scores(row: Json) -> dict[str, float | None]:
 def _record(primary: str, position: int, text: bytes) -> Json:
     row = decode(text)
     completion = row["completion"]
-    messages = as_list(completion)
+    messages, error = as_list(completion), row.get("error")
     timing, usage = as_dict(row.get("timing")) or row, as_dict(row.get("token_usage"))
     milliseconds = as_number(timing.get("generation_ms"))
     return {
@@ -99,8 +100,9 @@ def _record(primary: str, position: int, text: bytes) -> Json:
         "prompt": row["prompt"],
         "output": last_answer(messages) if messages else completion or None,
         "target": row.get("answer") if row.get("answer") != "" else None,
-        "status": "error" if row.get("error") else None,
-        "error": row.get("error"),
+        # A rollout that raised is still given a reward. Without any, it was the error's fault.
+        "status": "error" if error and not as_number(row["reward"]) else "completed",
+        "error": as_dict(error).get("error_chain_str") or error,
         **grades(_scores(row), primary),
         "latency": milliseconds / 1000 if milliseconds else None,  # 0 stands for "not measured".
         "tokens": {
