@@ -5,10 +5,11 @@ The file is usually the user's harness, whose other edits must not make a new sc
 
 import copyreg
 import dis
-import sys
 from collections.abc import Iterator
+from enum import Enum
 from functools import cached_property
-from pathlib import Path
+from inspect import unwrap
+from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, cast
 
@@ -16,7 +17,7 @@ from blake3 import blake3
 
 from ..errors import BadInput
 from ..samples.credentials import without_credentials
-from ..workers.shipping import is_local
+from ..workers.shipping import is_local, is_provided
 from .bundle import ROOT
 from .imports import Imports
 from .scorer import Scorer
@@ -75,6 +76,10 @@ class Fingerprint:
         if kind in (dict, MappingProxyType):
             public = [(key, item) for key, item in value.items() if not _is_credential(key, item)]
             return ["dict", *([self._describe(key), self._describe(item)] for key, item in public)]
+        if isinstance(value, Enum):
+            return [self._describe(kind), self._describe(value.value)]
+        if isinstance(value, PurePath):
+            return ["path", value.as_posix()]
         if isinstance(value, Scorer):
             return ["scorer", value.hash]
         if isinstance(value, ModuleType):
@@ -145,12 +150,12 @@ class Fingerprint:
             self.imports.follow(kind.__module__)
             # Modules of the standard library move between versions: `pathlib._local`.
             return [kind.__module__.partition(".")[0], kind.__qualname__]
-        members = {
+        members: dict[str, Any] = {
             name: member
             for name, member in vars(kind).items()
-            if _is_written(member)
-            or not (isinstance(member, _METHODS) or name.startswith(("__", "_abc_")))
+            if (_is_written(member) if isinstance(member, _METHODS) else _is_data(name, kind))
         }
+        members["(fields)"] = _fields(kind)
         return [kind.__name__, self._describe(kind.__bases__), self._describe(members)]
 
     def _instance(self, value: Any) -> Any:
@@ -169,15 +174,30 @@ class Fingerprint:
         return [self._describe(kind), self._describe(parts)]
 
 
-def _is_written(member: object) -> bool:
+def _is_written(method: Any) -> bool:
     """Whether a method is in the class's source. Generated ones differ between Python versions."""
-    if not isinstance(member, FunctionType):
-        return isinstance(member, _METHODS)
-    code = member.__code__
-    generated = code.co_filename == "<string>" and "__create_fn__" in code.co_qualname
-    library = member.__name__.startswith("__") and not hasattr(member, "__wrapped__")
-    home = member.__globals__.get("__name__", "")
-    return not generated and not (library and home.partition(".")[0] in sys.stdlib_module_names)
+    function = unwrap(getattr(method, "__func__", method))
+    if not isinstance(function, FunctionType):
+        return True
+    home = function.__globals__.get("__name__") or "__main__"
+    generated = "__create_fn__" in function.__code__.co_qualname or home.startswith("namedtuple_")
+    return not (generated or is_provided(home))
+
+
+def _is_data(name: str, kind: type) -> bool:
+    accessor = issubclass(kind, tuple) and name in getattr(cast(Any, kind), "_fields", ())
+    return not (accessor or name.startswith(("__", "_abc_")) or issubclass(kind, Enum))
+
+
+def _fields(kind: Any) -> list[Any]:
+    """The members of an enum or the defaults of a record, which generated methods hide."""
+    records = getattr(kind, "__dataclass_fields__", {}).values()
+    return [
+        {name: member.value for name, member in getattr(kind, "__members__", {}).items()},
+        [(each.name, each.default, each.default_factory) for each in records],
+        [getattr(each, "factory", each) for each in getattr(kind, "__struct_defaults__", ())],
+        getattr(kind, "__pydantic_fields__", None),
+    ]
 
 
 def _cells(function: FunctionType) -> Iterator[object]:

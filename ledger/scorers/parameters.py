@@ -102,10 +102,11 @@ class Parameters:
             key: self._attached(key, value) if key in public else value
             for key, value in arguments.items()
         }
-        kept = without_credentials({key: self.passed[key] for key in public})
-        self.hashed: dict[str, Any] = {key: self.canonical(value) for key, value in kept.items()}
-        remaining = set(_texts(kept))
-        self.secrets = [text for text in _texts(self.passed) if text not in remaining and text[7:]]
+        plain = {key: self._canonical(self.passed[key]) for key in public}
+        self.hashed: dict[str, Any] = without_credentials(plain)
+        remaining = set(_texts(self.hashed))
+        # A short one would match ordinary words in a note.
+        self.secrets = [t for t in _texts(self.passed) if t not in remaining and len(t) >= 8]
 
     def _attached(self, name: str, value: Any) -> Any:
         if type(value) is list:
@@ -118,16 +119,16 @@ class Parameters:
             return attachment
         return value
 
-    def canonical(self, value: Any) -> Any:
+    def _canonical(self, value: Any) -> Any:
         """The value in the JSON that RFC 8785 allows. Any other is known by its digest."""
         if isinstance(value, Attachment):
             return {"file": value.name}
         if isinstance(value, list | tuple):
-            return [self.canonical(item) for item in cast(list[Any], value)]
+            return [self._canonical(item) for item in cast(list[Any], value)]
         if isinstance(value, dict):
             items = cast(dict[Any, Any], value)
             if all(isinstance(key, str) for key in items):
-                return {key: self.canonical(item) for key, item in items.items()}
+                return {key: self._canonical(item) for key, item in items.items()}
         elif type(value) is int:
             return value if abs(value) < 2**53 else {"number": str(value)}
         elif type(value) is float:

@@ -5,6 +5,7 @@ from time import monotonic
 from types import CoroutineType
 from typing import Any
 
+from ..errors import BadInput
 from ..samples.model import Sample
 from ..samples.verdicts import Verdict
 from ..workers.guard import Guard, available
@@ -45,6 +46,7 @@ class Scorer:
     def judge(self, samples: Sequence[Sample]) -> list[Verdict]:
         """One verdict a sample, in order. A sample that the scorer fails on gets an `error`."""
         if self._function is None:
+            _require(self.definition.packages)
             self._function = self._build()
         watched = available.pop() if available else None
         guard = watched or Guard()
@@ -109,3 +111,19 @@ class Scorer:
         for secret in self._secrets:  # A client's error message often quotes its key.
             note = note.replace(secret, "[credential]")
         return error_verdict(note)
+
+
+def _require(packages: dict[str, str]) -> None:
+    """Verdicts from a machine with other versions would not be those of this hash."""
+    for name, hashed in packages.items():
+        from importlib import metadata
+
+        try:
+            found = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            found = "unknown"
+        if found != hashed:
+            raise BadInput(
+                f"the scorer was hashed with {name} {hashed}, but a worker has "
+                f"{'none' if found == 'unknown' else found}. Install the same version there."
+            )

@@ -3,19 +3,17 @@
 import io
 import pickle
 import sys
-import threading
+from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import IO, Any
-
-from ..errors import BadInput
 
 # The first byte of a message says what it holds.
 FUNCTION, RECOVERY, TASK, SAVED, RESULT, FAILURE = b"f", b"r", b"t", b"s", b"=", b"!"
 READY = b"evalledger worker ready\n"
 Message = tuple[bytes, bytes]
 
-_CODE = (FunctionType, type, ModuleType)
-_registry = threading.RLock()  # cloudpickle's list of modules to copy is global.
+CACHED = type(lru_cache(len))
+CODE = (FunctionType, type, ModuleType, CACHED)
 
 
 def send(pipe: IO[bytes], kind: bytes, data: bytes) -> None:
@@ -52,14 +50,14 @@ def is_local(module: str) -> bool:
     return path is not None and path.endswith(".py") and not is_installed(path)
 
 
-def _local_home(code: Any) -> str | None:
+def local_home(code: Any) -> str | None:
     module = code.__name__ if isinstance(code, ModuleType) else code.__module__ or "__main__"
     return module if is_local(module) else None
 
 
 class _ByName(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, _CODE) and _local_home(obj):
+        if isinstance(obj, CODE) and local_home(obj):
             raise pickle.PicklingError
         return NotImplemented
 
@@ -69,33 +67,7 @@ def pack(value: object) -> bytes:
     try:
         _ByName(packed := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
     except (pickle.PicklingError, AttributeError, TypeError):
-        return _pack_with_code(value)
-    return packed.getvalue()
+        from .by_value import pack_with_code
 
-
-def _pack_with_code(value: object) -> bytes:
-    import cloudpickle  # pyright: ignore[reportMissingTypeStubs]
-
-    cloud: Any = cloudpickle
-    copied: list[ModuleType] = []
-
-    class ByValue(cloud.Pickler):
-        def reducer_override(self, obj: Any) -> Any:
-            home = isinstance(obj, _CODE) and _local_home(obj)
-            if home and home in sys.modules and home not in cloud.list_registry_pickle_by_value():
-                cloud.register_pickle_by_value(sys.modules[home])
-                copied.append(sys.modules[home])
-            return cloud.Pickler.reducer_override(self, obj)
-
-    with _registry:
-        try:
-            ByValue(packed := io.BytesIO()).dump(value)
-        except (pickle.PicklingError, TypeError) as error:
-            raise BadInput(
-                f"a value cannot be sent to another process ({error}). "
-                "Create it inside the function, or name the scorer as file.py:function."
-            ) from None
-        finally:
-            for module in copied:
-                cloud.unregister_pickle_by_value(module)
+        return pack_with_code(value)
     return packed.getvalue()
