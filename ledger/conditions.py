@@ -14,7 +14,7 @@ from .samples.credentials import without_credentials
 REVISION_FIELDS = ("checkpoint", "adapter")
 
 
-class Condition(Struct, frozen=True):
+class Condition(Struct, frozen=True, eq=False):
     fields: dict[str, Any]
     canonical: bytes  # The fields in RFC 8785 form.
     parts: dict[str, bytes]  # Each field alone, likewise.
@@ -67,13 +67,19 @@ def scorer_field(name: str, scorer_hash: str) -> dict[str, str]:
     return {"name": name, "hash": scorer_hash}
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _condition(given: bytes) -> Condition:
     fields: dict[str, Any] = _hashable(without_credentials(decode(given)))
     if isinstance(fields.get("languages"), list):
         fields["languages"] = sorted(fields["languages"], key=rfc8785.dumps)
-    parts = {name: rfc8785.dumps(value) for name, value in sorted(fields.items())}
+    parts = {name: _canonical(encode(value)) for name, value in sorted(fields.items())}
     return Condition(fields, rfc8785.dumps(fields), parts)
+
+
+@lru_cache(maxsize=256)
+def _canonical(value: bytes) -> bytes:
+    """Most fields stay the same from one condition to the next, and RFC 8785 is slow."""
+    return rfc8785.dumps(decode(value))
 
 
 def _hashable(value: Any) -> Any:

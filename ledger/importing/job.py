@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from ..scorers import Scorer
 
 
+RECORDING = "Recording"
+
+
 class Refusal(Struct, frozen=True):
     file: str
     error: str
@@ -117,7 +120,7 @@ class _Job:
                     entries.popleft()
                     self._outcome.runs.append(result)
                     self._done += result.samples
-            self._ledger.progress("Recording", self._done, self._total)
+            self._ledger.progress(RECORDING, self._done, self._total)
         if file.steps:
             with self._ledger.batch() as batch:
                 self._outcome.steps += self._steps(file).record(batch, file.steps)

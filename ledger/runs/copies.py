@@ -28,7 +28,9 @@ def draw_of(sample: SampleRecorded) -> Draw:
 
 def probe_of(cell: Iterable[SampleRecorded]) -> Draw | None:
     """The least draw of a cell that has a timing. A latency of 0 is a placeholder, and none."""
-    return min([draw_of(sample) for sample in cell if sample.latency or sample.time], default=None)
+    timed = [sample for sample in cell if sample.latency or sample.time]
+    least = min([sample.output for sample in timed], default=None)
+    return min([draw_of(sample) for sample in timed if sample.output == least], default=None)
 
 
 def probes_of(samples: Iterable[SampleRecorded]) -> list[Draw]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 from blake3 import blake3
+from xxhash import xxh3_128_hexdigest
 
 from ..codec import encode
 from ..events import SampleRecorded, VerdictRecorded
@@ -32,7 +33,7 @@ class Encoder:
             prompt = self._digest("prompt", task, sample.prompt)
             target = self._digest("target", task, sample.target)
             self._question = task, sample.prompt, sample.target, prompt, target
-        tokens = sample.tokens or _NO_TOKENS
+        secret, tokens = self._secret, sample.tokens or _NO_TOKENS
         tool_errors = 0
         for call in sample.tool_calls:
             if call.error or call.exit_code:
@@ -42,10 +43,10 @@ class Encoder:
             sample.language or "",
             sample.strategy or "",
             attempt,
-            body_digest(self._secret, body),
+            body_digest(secret, body),
             prompt,
             target,
-            self._digest("output", task, sample.output),
+            b"" if sample.output is None else self._output_digest(task, sample.output),
             sample.latency,
             sample.family or "",
             tokens.input,
@@ -104,5 +105,14 @@ class Encoder:
         """Salted with the task, so that a receipt does not show which tasks share an answer."""
         if value is None:
             return b""
-        text = value if type(value) is str else _encode_sorted(value).decode()
-        return blake3(f"{kind}\0{task}\0{text}".encode(), key=self._secret).digest(size)
+        return blake3(f"{kind}\0{task}\0{_text(value)}".encode(), key=self._secret).digest(size)
+
+    def _output_digest(self, task: str, output: Any) -> bytes:
+        """It only finds repeats, and the body's digest covers the text, so a fast hash may lead."""
+        text = output if type(output) is str else _text(output)
+        salted = f"output\0{task}\0{xxh3_128_hexdigest(text.encode())}"
+        return blake3(salted.encode(), key=self._secret).digest(9)
+
+
+def _text(value: Any) -> str:
+    return value if type(value) is str else _encode_sorted(value).decode()

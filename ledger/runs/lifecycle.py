@@ -56,7 +56,7 @@ def opening(secret: bytes, name: str, header: Header) -> RunOpened:
             "fixture violates, go together. Give both or neither."
         )
     return structs.replace(
-        _under(secret, condition_of(header.condition).canonical),
+        _under(secret, condition_of(header.condition)),
         track=check_name("track", header.track or DEFAULT_TRACK),
         run=check_name("run", name),
         purpose=header.purpose,
@@ -67,14 +67,13 @@ def opening(secret: bytes, name: str, header: Header) -> RunOpened:
 
 
 @lru_cache(maxsize=256)
-def _under(secret: bytes, canonical: bytes) -> RunOpened:
-    condition = condition_of(decode(canonical))
+def _under(secret: bytes, condition: Condition) -> RunOpened:
     fields = {name: keyed(secret, name.encode(), part) for name, part in condition.parts.items()}
     setup = [digest.encode() for name, digest in fields.items() if name not in REVISION_FIELDS]
     return RunOpened(
         track="",
         run="",
-        signature=keyed(secret, b"", canonical),
+        signature=keyed(secret, b"", condition.canonical),
         setup=keyed(secret, b"", *setup),
         fields=fields,
         model=condition.text("model"),

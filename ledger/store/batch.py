@@ -1,6 +1,7 @@
 """Events on their way into one commit. Reads through it see them already."""
 
 import time
+from bisect import bisect_right
 from typing import Any, TypeVar
 
 from msgspec import structs
@@ -46,7 +47,8 @@ class Batch:
         spans = self._pending.get(stream, [])
         stored = spans[0].first - 1 if spans else last
         rows = self.store.rows(stream, first, min(last, stored)) if first <= stored else []
-        for span in spans:
+        start = bisect_right(spans, first, key=lambda span: span.first)
+        for span in spans[max(0, start - 1) : start + last - first]:
             versions = range(max(first, span.first), min(last + 1, span.first + len(span.states)))
             rows += [
                 (version, span.topic, span.states[version - span.first]) for version in versions

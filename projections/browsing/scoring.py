@@ -72,10 +72,7 @@ def scorers(ledger: Ledger, track: str | None = None) -> Scorers:
                 started.replaces is not None,
                 started.replaces,
                 linked_body(store, each.version, started),
-                (
-                    sum(attempts for _, attempts in cached.totals(each.number).values()),
-                    sum(count for _, count in started.runs),
-                ),
+                (each.flips.samples, sum(count for _, count in started.runs)),
                 each.finished is None,
                 each.retracted,
                 started.position,

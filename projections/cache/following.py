@@ -91,7 +91,9 @@ def _apply(db: sqlite3.Connection, folded: Folded) -> set[int]:
         for number, samples, first, last in folded.grown:
             run = catalog.runs[number]
             run.samples, run.first, run.last = run.samples + samples, run.first or first, last
-        grown = [number for number, *_ in folded.grown] + folded.rescored
+        for _, rescore, flips in folded.rescored:
+            catalog.rescores[rescore].flips += flips
+        grown = [number for number, *_ in (*folded.grown, *folded.rescored)]
         recount |= {number for number in grown if catalog.runs[number].reused}
     except KeyError:
         raise Damaged("samples belong to a run that was never opened") from None

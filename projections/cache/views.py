@@ -92,10 +92,10 @@ class Views:
         marks = ",".join("?" * len(tasks))
         return self.db.execute(f"{sql} AND task IN ({marks})", (run, rescore, *tasks)).fetchall()
 
-    def totals(self, rescore: int = 0) -> dict[int, tuple[int, int]]:
+    def totals(self) -> dict[int, tuple[int, int]]:
         """Correct and attempts of each run, replays included."""
-        sql = "SELECT run, sum(correct), sum(attempts) FROM tallies WHERE rescore = ? GROUP BY run"
-        return {run: (correct, n) for run, correct, n in self.db.execute(sql, (rescore,))}
+        sql = "SELECT run, sum(correct), sum(attempts) FROM tallies WHERE rescore = 0 GROUP BY run"
+        return {run: (correct, n) for run, correct, n in self.db.execute(sql)}
 
     def memo(self, name: object, stamp: object, kind: type[T], compute: Callable[[], T]) -> T:
         """A figure that is kept under `name` until `stamp`, which is all it depends on, moves."""

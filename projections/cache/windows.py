@@ -21,6 +21,7 @@ from ...ledger.store import open_store
 from ...ledger.store.base import Store
 from ...ledger.store.commits import Head
 from ...ledger.store.history import Stretch, Window, read_window
+from ..folds.catalog import Flips
 from ..folds.tally import Cell, cells_of
 
 # Keys are sorted, so that equal states are equal text however they were reached.
@@ -31,7 +32,7 @@ class Folded(Struct):
     after: Head
     linked: list[tuple[int, str, bytes]] = []  # Track events: version, topic, state.
     grown: list[tuple[int, int, int, int]] = []  # Run, new samples, first and last position.
-    rescored: list[int] = []  # Runs that have new re-scored verdicts.
+    rescored: list[tuple[int, int, Flips]] = []  # Run and re-score.
     cells: list[tuple[Any, ...]] = []
     draws: list[tuple[int, bytes, int, int]] = []
 
@@ -103,9 +104,13 @@ def _fold_rescore(
     folded: Folded, store: Store, run: int, rescore: int, stretch: Stretch, count: int
 ) -> None:
     samples, originals = stored_range(store, run, stretch.first, stretch.first + count - 1)
-    cells = cells_of(run, samples, decode_verdicts(stretch.states[:count]), originals=originals)
+    verdicts = decode_verdicts(stretch.states[:count])
+    cells = cells_of(run, samples, verdicts, originals=originals)
     folded.cells += [cell_row(cell, rescore) for cell in cells]
-    folded.rescored.append(run)
+    errors = [verdict.outcome for verdict in verdicts].count("error")
+    counts = [(cell.tally.correct, cell.tally.gained, cell.tally.lost) for cell in cells]
+    correct, gained, lost = map(sum, zip((0, 0, 0), *counts, strict=True))
+    folded.rescored.append((run, rescore, Flips(count, correct, errors, gained, lost)))
 
 
 def stored_range(

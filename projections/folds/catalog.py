@@ -1,8 +1,9 @@
 """What a track's own events add up to: its gates, runs and re-scores."""
 
 from collections.abc import MutableMapping
+from operator import add
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ...ledger.errors import Damaged
 from ...ledger.events import (
@@ -75,11 +76,25 @@ class RunState(Struct):
         return self.sealed is not None and self.opened.expected not in (None, self.sealed.samples)
 
 
+class Flips(Struct, frozen=True):
+    """What a re-score has made of some samples."""
+
+    samples: int = 0
+    correct: int = 0
+    errors: int = 0
+    gained: int = 0
+    lost: int = 0
+
+    def __add__(self, other: "Flips") -> "Flips":
+        return Flips(*map(add, structs.astuple(self), structs.astuple(other)))
+
+
 class RescoreState(Struct):
     started: RescoreStarted
     version: int
     finished: RescoreFinished | None = None
     retracted: bool = False
+    flips: Flips = Flips()
 
     @property
     def number(self) -> int:

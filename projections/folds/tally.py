@@ -25,7 +25,6 @@ class Tally(Struct, array_like=True):
     pre_audit_correct: int = 0
     escape_attempts: int = 0
     breaches: int = 0
-    unjudged: int = 0  # The scorer raised, whatever the sample's own status.
     gained: int = 0  # Under a re-score: correct now and not before, and the reverse.
     lost: int = 0
     checks: Shares = {}
@@ -51,7 +50,6 @@ class Tally(Struct, array_like=True):
         self.pre_audit_correct += other.pre_audit_correct
         self.escape_attempts += other.escape_attempts
         self.breaches += other.breaches
-        self.unjudged += other.unjudged
         self.gained += other.gained
         self.lost += other.lost
         for ours, theirs in (
@@ -179,7 +177,6 @@ def _judge(tally: Tally, rows: list[_Judged]) -> None:
     outcome = verdict.outcome
     tally.escape_attempts += sample.escape_attempts
     tally.breaches += sample.breaches
-    tally.unjudged += count * (outcome == "error")
     if sample.status == "timeout":
         tally.timeouts += count
     elif sample.status == "error":

@@ -16,6 +16,7 @@ from ...ledger.importing.overrides import Overrides
 from ...ledger.samples.model import Purpose
 from ...ledger.sources.reader import ReadOptions
 from ..cache.file import views
+from ..cache.shadow import shadowing
 from ..folds.gate import Frontier
 from ..gating.changes import ConditionChange, condition_changes
 from ..gating.standing import frontier
@@ -85,7 +86,8 @@ def import_files(
         gated = [stream.partition("/")[2] for stream in store.streams(streams.gates(""))]
         before = {name: frontier(target, name).frontier for name in gated if track in (None, name)}
         position = target.head.position if store.exists else 0
-        outcome = run_import(target, paths, options, overrides, scorer, jobs)
+        with shadowing(target):
+            outcome = run_import(target, paths, options, overrides, scorer, jobs)
         tracks = dict.fromkeys(each.track for each in outcome.runs)
         effects = [_effect(target, name, position, before.get(name)) for name in tracks]
     result = Imported(outcome.runs, outcome.files, outcome.refused, outcome.steps, effects, dry_run)

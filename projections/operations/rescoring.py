@@ -17,10 +17,9 @@ from ..cache.file import views
 from ..cache.views import Views
 from ..folds.catalog import RescoreState
 from ..folds.gate import Frontier
-from ..folds.tally import Tally
 from ..gating.standing import frontier
 
-_FLIPS_LISTED = 100
+_LISTED = 100
 
 
 class Flip(Struct, frozen=True):
@@ -95,44 +94,35 @@ def rescore(
             assert state is not None
             started = state.started
             gated = bool(cached.track(started.track).gates)
-            counts = "attempts", "correct", "unjudged", "gained", "lost"
-            samples, correct, errors, gained, lost = _sums(cached, state, *counts)
+            flips = state.flips
             return RescoreResult(
                 rescore=name,
                 scorer=started.scorer,
-                samples=samples,
-                errors=errors,
-                to_correct=gained,
-                to_incorrect=lost,
+                samples=flips.samples,
+                errors=flips.errors,
+                to_correct=flips.gained,
+                to_incorrect=flips.lost,
                 scorer_name=started.scorer_name,
                 track=started.track,
                 repair=repair,
                 replaces=started.replaces,
-                correct_before=correct - gained + lost,
-                correct_after=correct,
+                correct_before=flips.correct - flips.gained + flips.lost,
+                correct_after=flips.correct,
                 added=added,
-                flips=list(islice(_flips(cached, state), min(_FLIPS_LISTED, gained + lost))),
+                flips=list(islice(_flips(cached, state), min(_LISTED, flips.gained + flips.lost))),
                 frontier=frontier(target, started.track) if gated else None,
                 what_if=frontier(target, started.track, under=name) if gated else None,
                 dry_run=dry_run,
             )
 
 
-def _field(name: str) -> str:
-    return f"json_extract(tally, '$[{Tally.__struct_fields__.index(name)}]')"
-
-
-def _sums(cached: Views, rescore: RescoreState, *names: str) -> tuple[int, ...]:
-    sums = ", ".join(f"sum({_field(name)})" for name in names)
-    sql = f"SELECT {sums} FROM tallies WHERE rescore = ?"
-    return cached.db.execute(sql, (rescore.number,)).fetchone()
-
-
 def _flips(cached: Views, rescore: RescoreState) -> Iterator[Flip]:
-    flipped = f"{_field('gained')} + {_field('lost')} > 0"
-    sql = f"SELECT DISTINCT run FROM tallies WHERE rescore = ? AND {flipped}"
     store = cached.store
-    for (number,) in cached.db.execute(f"{sql} ORDER BY run", (rescore.number,)):
+    for number, _ in rescore.started.runs:
+        if not any(
+            cell.tally.gained or cell.tally.lost for cell in cached.cells(number, rescore.number)
+        ):
+            continue
         name = cached.runs_where("number = ?", number)[0].name
         old, new = verdict_events(store, number), verdict_events(store, number, rescore.number)
         for s, before, after in zip(sample_events(store, number), old, new, strict=False):
