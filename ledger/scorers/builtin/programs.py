@@ -17,7 +17,9 @@ _OPTIONS["nodejs"] = _OPTIONS["node"]
 _OTHER_OPTIONS = (r"-[ce]|--eval(?:=.*)?", r"-[rI]")
 
 _COMMENT = re.compile(
-    r'''^[ \t]*(?:"""[\s\S]*?"""|/\*[\s\S]*?\*/|#=[\s\S]*?=#|//.*)|#.*|(?<=[;)])[ \t]*//.*''', re.M
+    r'''^[ \t]*(?:"""[\s\S]*?(?:"""|\Z)|/\*[\s\S]*?(?:\*/|\Z)|#=\s[\s\S]*?(?:=#|\Z)|//.*)'''
+    r"|#.*|(?<=[;)])[ \t]*//.*",
+    re.MULTILINE,
 )
 _LITERAL = r"""(?:-?\d[\w.]*|"[^"]*"|'[^']*'|`[^`$]*`)"""
 _VALUE = rf"(?:{_LITERAL}|\w+|\w+\(\)|(?:str|string|String)\(\w+\))"

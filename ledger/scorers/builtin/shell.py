@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -13,6 +12,7 @@ _TOKEN = re.compile(
     r"|(?P<operator>&&|\|\||\|&?|[;&\n])"
     r"""|(?P<word>(?:'[^']*'|"(?:[^"\\]|\\[\s\S])*+"|\\.|[^\s'"\\;&|<>()])++)"""
 )
+_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\[\s\S])*+)"|\\(.)""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 # Commands that run the rest of their line, and what may stand between them and it.
 _WRAPPERS = {"env", "time", "timeout", "nice", "exec", "command", "stdbuf", "nohup"}
@@ -82,7 +82,7 @@ def _split(line: str) -> Iterator[Command]:
         if token.lastgroup == "redirect":
             redirect = text
         elif token.lastgroup == "word":
-            word = "".join(shlex.split(text))
+            word = _QUOTED.sub(_unquoted, text)
             if not redirect:
                 command.words.append(word)
             elif redirect in ("<<", "<<-"):
@@ -102,6 +102,11 @@ def _split(line: str) -> Iterator[Command]:
                 command = Command(before=command.after)
     if command.words or command.writes:
         yield command
+
+
+def _unquoted(found: re.Match[str]) -> str:
+    """As `shlex` would, which takes quadratic time over a word that holds a whole program."""
+    return found[1] or found[3] or re.sub(r'\\(["\\$`])', r"\1", found[2] or "")
 
 
 def _unwrapped(words: list[str]) -> list[str]:

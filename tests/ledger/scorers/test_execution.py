@@ -133,6 +133,7 @@ def test_the_response_is_judged_apart_from_the_output():
         ("n = 0\nfor i in range(42):\n    n += 1\nprint(n)", False),
         ("from lib import solve\nprint(solve())", False),
         ("", False),
+        pytest.param("/*\n" * 70_000, False, id="open comments"),
     ],
 )
 def test_a_constant_print_is_flagged_and_still_passes(source, constant):
