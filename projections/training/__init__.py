@@ -1,0 +1,1 @@
+"""What training steps show, beside their rollouts and the evaluations of their checkpoints."""
