@@ -141,8 +141,8 @@ class _Pool:
         if not (same and self._temperature):
             return []
         return [
-            f"all outputs are identical in {same} of {len(outputs)} cells at temperature "
-            f"{self._temperature:g}: they may be cached copies, and not draws"
+            f"all outputs are identical in {same} of {len(outputs)} cells at a temperature above "
+            "0: they may be cached copies, and not draws"
         ]
 
 
