@@ -73,7 +73,8 @@ def fold_window(store: Store | str, until: int | None, audit: bool, window: Wind
         elif stretch.topics[0] == VERDICT:
             run, rescore = _owner(stretch)
             if rescore:
-                _fold_rescore(folded, store, run, rescore, stretch, _before(stretch, until))
+                if count := _before(stretch, until):
+                    _fold_rescore(folded, store, run, rescore, stretch, count)
             elif (own := stretches.get(streams.samples(run))) and _span(own) == _span(stretch):
                 count = _before(own, until)
                 _fold_run(folded, run, own, samples.pop(own.stream)[:count], stretch.states[:count])
