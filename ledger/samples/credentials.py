@@ -39,13 +39,10 @@ _LETTERS = bytes(
     ord(chr(byte).lower()) if byte < 128 and chr(byte).isalpha() else b" ="[byte in b"\"'\\=:"]
     for byte in range(256)
 )
-_HINTS = tuple(
-    hint.encode()
-    for hint in (
-        *("key=", "keys=", "keyid=", "key id=", "token=", "auth=", "bearer=", "secret", "passw"),
-        *("passphrase", "authorization", "credential", "cookie", "api key"),
-    )
-)
+_HINTS = (b"token=", b"auth=", b"authorization", b"passw", b"passphrase", b"bearer=", b"secret")
+_HINTS += (b"credential", b"cookie")
+_KEY_END = re.compile(rb"keys?(?: ?id)?[= ]")
+_RAW_RANDOM = re.compile(rb"""[\\"'\s:=]*[\w.=+-]{20}""")
 
 
 class _Name(NamedTuple):
@@ -106,6 +103,14 @@ def _may_hold_credentials(text: bytes) -> bool:
     letters = text.translate(_LETTERS)
     if any(hint in letters for hint in _HINTS):
         return True
+    for found in _KEY_END.finditer(letters):  # Most keys, such as `call_key`, are no credentials.
+        words = (
+            letters[max(found.start() - 24, 0) : found.end()].replace(b"=", b" ").decode().split()
+        )
+        if _RAW_RANDOM.match(text, found.end()) or any(
+            _kind("".join(words[-n:])).in_settings for n in (1, 2, 3)
+        ):
+            return True
     return b"@" in text and _RAW_LOGIN.search(text) is not None
 
 

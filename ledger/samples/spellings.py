@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from typing import Any
+from unicodedata import normalize
 
 from ..errors import BadInput
 
@@ -64,7 +65,7 @@ def number(value: Any, whole: bool = False) -> float | None:
 
 
 def undecorated(text: str) -> str:
-    return _DECORATION.sub("", text.strip().lower().replace("−", "-"))
+    return _DECORATION.sub("", normalize("NFKC", text).strip().lower().replace("−", "-"))
 
 
 def _with_decimal_point(text: str, whole: bool) -> str:

@@ -1,6 +1,7 @@
 """Times as people write them."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ _REMEDY = "Write it like 2026-01-31T09:30:00Z."
 _EPOCH = re.compile(r"(\d{9,10})(\d{3}|\d{6}|\d{9})?(\.\d+)?")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d{4}")  # No country puts the month first with dots.
+EITHER_ORDER = re.compile(r"\s*(\d{1,2})[/-](\d{1,2})[/-](\d{4}|\d\d)(?!\d)")
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")  # dateutil reads these with the POSIX sign.
 
 
@@ -29,6 +31,21 @@ def iso_time(text: str) -> str:
         return datetime.fromtimestamp(seconds_of(text), UTC).isoformat()
     except (OverflowError, OSError, ValueError) as error:
         raise (error if isinstance(error, BadInput) else _no_time(text)) from None
+
+
+def is_day_first(times: Iterable[object]) -> bool | None:
+    """What a file's dates such as 31/01/2026 say about its 01/02/2026. None if nothing."""
+    dates = (found for time in times if (found := EITHER_ORDER.match(str(time))))
+    orders = {int(date[1]) > 12 for date in dates if max(int(date[1]), int(date[2])) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def in_order(text: str, day_first: bool | None) -> str:
+    """The time, with a date that can be read in one way only."""
+    if day_first is None or not (date := EITHER_ORDER.match(text)):
+        return text
+    day, month = (date[1], date[2]) if day_first else (date[2], date[1])
+    return f"{date[3] if len(date[3]) == 4 else '20' + date[3]}/{month}/{day}{text[date.end() :]}"
 
 
 @lru_cache(maxsize=256)

@@ -10,11 +10,12 @@ from ..samples.headers import parse_header
 from ..samples.keys import HEADER_KEYS, column_named, sample_key
 from ..samples.model import Header
 from ..samples.spellings import EITHER_WAY, folded, undecorated
+from ..samples.times import EITHER_ORDER, in_order, is_day_first
 from ..samples.values import NAMES
 from .reader import ReadOptions, Row, Source
 from .table import layout_of, read_table
 
-_NUMBERS = ("latency", "cost", "scores.", "tokens.")
+_NUMBERS = ("latency", "cost", "scores.")
 _RUN_KEYS = ("run", "model", "checkpoint", "adapter")
 _EXPECTED_ANSWER = "If the column holds the wanted answers, give --map target=expected."
 
@@ -52,17 +53,20 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row]:
         column_named(name, layout.columns) or name for name in options.mapping.values()
     )
 
+    time = columns.get("time", "")
+    day_first = cache(lambda: is_day_first(cells.get(time) for _, cells in rows()))
+
     def tidy_rows() -> Iterator[tuple[str, Cells]]:
         for place, cells in rows():
             for column in cells.keys() & names:
                 cells[column] = cells[column].strip()
             for column in cells.keys() & numeric:
                 if EITHER_WAY.fullmatch(text := undecorated(cells[column])):
-                    is_count = column not in amounts
-                    cells[column] = text if is_count else _one_way(text, decimal_mark())
+                    cells[column] = _one_way(text, decimal_mark())
+            if EITHER_ORDER.match(cells.get(time, "")):
+                cells[time] = in_order(cells[time], day_first())
             yield place, mapped | cells
 
-    amounts = {column for key, column in columns.items() if not key.startswith("tokens.")}
     if columns.keys() & set(HEADER_KEYS) - {"run"}:
         yield from _under_headers(source, tidy_rows, columns)
     else:

@@ -109,7 +109,7 @@ def _condition(spec: Json, plan: Json) -> Json:
     version = as_dict(spec.get("packages")).get("inspect_ai")
     return {
         "model": spec["model"],
-        "model_args": spec.get("model_args"),
+        "model_args": stated(as_dict(spec.get("model_args"))),
         "base_url": spec.get("model_base_url"),
         "roles": without(as_dict(spec.get("model_roles")), ["grader"]),
         "task": stated(task),

@@ -67,7 +67,8 @@ def line_ranges(source: Source) -> Iterator[tuple[int, int]] | None:
         file.seek(start)
         line = file.readline(_HEAD)
     is_whole = line.rstrip().endswith(b"}") or len(line) == _HEAD
-    return _ranges(source, start) if line.startswith(b"{") and is_whole else None
+    is_alone = b"}\r{" not in line
+    return _ranges(source, start) if line.startswith(b"{") and is_whole and is_alone else None
 
 
 def _ranges(source: Source, start: int) -> Iterator[tuple[int, int]]:

@@ -17,6 +17,8 @@ _TITLE_ROWS = 30
 _HEAD = 1 << 16
 _LONG_ROW = 1 << 20
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_TOTAL = re.compile(r"\s*((grand )?totals?|gesamt|summe):?\s*", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d]{2}")
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
 _FORCED_TEXT = re.compile(r'="(\d+)"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -55,6 +57,31 @@ def read_table(
     source: Source, is_known: Callable[[str], object] = bool
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's place, and its cells that are not blank, by their column's name."""
+    width = 0
+    held = None
+    for row in _cells(source, is_known):
+        if held:
+            width = max(width, len(held[1]))
+            yield held
+        held = row
+    if held and not (width and _is_total(source, *held, width)):
+        yield held
+
+
+def _is_total(source: Source, place: str, cells: dict[str, str], width: int) -> bool:
+    """Whether the last row is a spreadsheet's sum of the others."""
+    label, *rest = cells.values()
+    if not _TOTAL.fullmatch(label) or any(_WORD.search(cell) for cell in rest):
+        return False
+    if len(cells) == width:
+        cause = f"{label!r} could be a sum of the other rows. Remove the row, or move it up."
+        raise source.refusal(place, cause)
+    return True
+
+
+def _cells(
+    source: Source, is_known: Callable[[str], object]
+) -> Iterator[tuple[str, dict[str, str]]]:
     layout = layout_of(source, is_known)
     columns = layout.columns
     for name in columns:

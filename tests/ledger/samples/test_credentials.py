@@ -13,7 +13,11 @@ def settings_with(secret):
         {"deep": [{"OPENAI_API_KEY": secret}]},
         {"extra_headers": {"Authorization": f"Bearer {secret}", "x-api-key": secret}},
         {"headers": [["Authorization", secret]]},
-        {"password": secret, "slack_token": secret},
+        {"password": secret},
+        {"slack_token": secret},
+        {"service_key": secret},
+        {"aws_access_key_id": secret[:9]},
+        {"openai_key": secret[:9]},
         {"model_args": f"model=m,api_key={secret},max_tokens=5"},
         {"model_args": json.dumps({"apiKey": secret})},
         {"base_url": f"https://me:{secret}@example.com/v1"},
@@ -22,21 +26,19 @@ def settings_with(secret):
     ]
 
 
-OLD, NEW = "0ldSecretValue123456789", "n3wSecretValue987654321"
+OLD, NEW = "q7" * 12, "z4" * 12
 
 
 @pytest.mark.parametrize(("old", "new"), zip(settings_with(OLD), settings_with(NEW), strict=True))
 def test_a_credential_is_dropped_and_rotating_it_changes_nothing(old, new):
     assert without_credentials(old) == without_credentials(new)
-    secret = "q7" * 12  # It holds no word that could give it away.
-    settings = json.loads(json.dumps(old).replace(OLD, secret))
     for record in (
-        {"condition": {"settings": settings}},
-        {"task": "1", "settings": settings},
-        {"task": "1", "source": Raw(json.dumps({"config": settings}).encode())},
+        {"condition": {"settings": old}},
+        {"task": "1", "settings": old},
+        {"task": "1", "source": Raw(json.dumps({"config": old}).encode())},
     ):
         for form in (record, encode(record)):
-            assert secret not in repr(parse_record(form))
+            assert OLD[:9] not in repr(parse_record(form))
 
 
 def test_settings_that_only_sound_like_credentials_stay():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from simulated_logs import LOGS, lines, read, write, written
 
 from evalledger.ledger.errors import BadInput
+from evalledger.ledger.samples.times import iso_time
 from evalledger.ledger.sources import Source, find_files, records, spans
 from evalledger.ledger.sources.table import read_table
 
@@ -22,15 +23,12 @@ def read_text(folder, text, **options):
     return read(write(folder, {"file": text}), **options)
 
 
-def fields(found):
-    return [[sample[key] for key in sample.__struct_fields__] for sample in found.samples]
-
-
 @pytest.mark.parametrize(
     "text",
     [
         "\ufeff" + NATIVE,
         NATIVE.replace("\n", "\r\n"),
+        NATIVE.replace("\n", "\r"),
         "\n \n" + NATIVE.replace("\n", "\n\n").rstrip(),
         'Results of the "big" run [final]\n\n' + NATIVE,
         json.dumps(RECORDS),
@@ -40,10 +38,7 @@ def fields(found):
 )
 def test_native_variants(tmp_path, text):
     clean, found = read_text(tmp_path, NATIVE), read_text(tmp_path, text)
-    assert (found.headers, repr(fields(found)).replace("_To", "To")) == (
-        clean.headers,
-        repr(fields(clean)).replace("_To", "To"),
-    )
+    assert (found.headers, found.samples) == (clean.headers, clean.samples)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +49,7 @@ def test_native_variants(tmp_path, text):
         "Eval of task set 3,,,\n\n" + TABLE + ",,,\n\n",
         "Model,m\nTask,sums\n" + TABLE,
         TABLE + TABLE.splitlines()[0],
+        TABLE + "Total,1,1236,\n",
         'sep=;\ntask;correct;latency;output\n007;WAHR;1,5;a, b\n7;FALSCH;1.234,5;"  =1"\n',
         "Task\tCORRECT\t Latency \toutput\n 007 \tYes\t1.5\ta, b\n7\t0\t1,234.5\t  =1\n",
         'task, correct, latency, output\n="007", 1, 1.5, "a, b"\n7, 0.0, 1234.5, "  =1"\n',
@@ -97,6 +93,7 @@ def test_other_numbers_settle_what_a_mark_means(tmp_path, text, latencies):
         ("task,time\na,01/02/2026\n", "line 2: `time`: the date '01/02/2026' is ambiguous"),
         ('task,output\na,"open\nb,c\n', "line 2: the quotes do not match"),
         ("task,latency\na,1,5\n", "line 2: the row has 3 cells, and the header 2"),
+        ("task,correct\na,1\nTotal,1\n", "line 3: 'Total' could be a sum"),
         ("task,correct,Correct\na,1,0\n", "both `correct`"),
         ("id,correct,output\na,1,x\n", "--map task=id"),
         ("task,expected\na,4\nb,5\n", "--map target=expected"),
@@ -106,6 +103,14 @@ def test_other_numbers_settle_what_a_mark_means(tmp_path, text, latencies):
 def test_refusals_name_the_file_and_the_cause(tmp_path, text, message):
     with pytest.raises(BadInput, match=rf"file[,:] .*{message}"):
         read_text(tmp_path, text)
+
+
+@pytest.mark.parametrize("dates", [("01/02/2026", "13/02/2026"), ("2/1/26", "2/13/26")])
+def test_other_dates_settle_whether_the_day_is_first(tmp_path, dates):
+    table = "task,time\n" + "".join(f"a,{date} 9:30\n" for date in dates)
+    for text in (table, lines(*({"task": "a", "time": f"{date} 9:30"} for date in dates))):
+        times = map(iso_time, read_text(tmp_path, text).column("time"))
+        assert list(times) == ["2026-02-01T09:30:00+00:00", "2026-02-13T09:30:00+00:00"]
 
 
 def test_an_encoding_can_be_given(tmp_path):
