@@ -1,0 +1,1 @@
+"""Two runs side by side, the leaderboard, and results on tasks beyond the curriculum."""
