@@ -39,8 +39,10 @@ _LETTERS = bytes(
     ord(chr(byte).lower()) if byte < 128 and chr(byte).isalpha() else b" ="[byte in b"\"'\\=:"]
     for byte in range(256)
 )
-_HINTS = (b"token=", b"auth=", b"authorization", b"passw", b"passphrase", b"bearer=", b"secret")
-_HINTS += (b"credential", b"cookie")
+_HINTS = (
+    *(b"token=", b"auth=", b"authorization", b"bearer=", b"passw", b"passphrase"),
+    *(b"secret", b"credential", b"cookie"),
+)
 _KEY_END = re.compile(rb"keys?(?: ?id)?[= ]")
 _RAW_RANDOM = re.compile(rb"""[\\"'\s:=]*[\w.=+-]{20}""")
 

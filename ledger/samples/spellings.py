@@ -10,9 +10,9 @@ from ..errors import BadInput
 
 _BLANKS = frozenset(("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"))
 _INFINITE = frozenset(("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"))
-_YES: str = "true t yes y 1 pass passed correct ok success ✓ ✔ ✅ wahr vrai verdadero ja oui"
-_NO: str = "false f no n 0 fail failed incorrect wrong ✗ ✘ ❌ falsch faux falso nein non"
-BOOLEANS: dict[str, bool] = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_YES = "true t yes y 1 pass passed correct ok success ✓ ✔ ✅ wahr vrai verdadero ja oui"
+_NO = "false f no n 0 fail failed incorrect wrong ✗ ✘ ❌ falsch faux falso nein non"
+BOOLEANS: dict[str, bool] = {word: words is _YES for words in (_YES, _NO) for word in words.split()}
 
 _DECORATION = re.compile(r"[\s$€£¥'’]|^(?:usd|eur)|(?:usd|eur|seconds|secs?|s)$")
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)

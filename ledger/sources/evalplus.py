@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import records
-from .harness import Json, as_list, deciding_first, grades, header
+from .harness import Json, as_dict, as_list, deciding_first, grades, header, headline
 from .reader import ReadOptions, Row, Source
 
 
@@ -15,6 +15,12 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row]:
     scores = deciding_first(("base", "plus"), options.primary)
     benchmark = next(iter(tasks), "").rpartition("/")[0].lower()
     scorer = {"name": scores[0], "harness": "evalplus", "tests": log.get("hash")}
+    rates = as_dict(log.get("pass_at_k"))
+    published = [
+        figure
+        for name in scores
+        for figure in headline("pass@1", as_dict(rates.get(name)).get("pass@1"), name)
+    ]
     yield (
         "",
         header(
@@ -23,6 +29,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row]:
             track=f"{benchmark}+" if benchmark else "evalplus",
             scores=scores,
             started=log.get("date"),
+            published=published,
             source=log,
         ),
     )

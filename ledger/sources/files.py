@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from ..errors import BadInput
+from ..samples.spellings import folded
 from . import archive, records
 from .companions import ending, of_kind, opened
 from .formats import ROLLOUTS, SUMMARIES, WE_READ, recognised
 from .names import natural_order
 from .opening import ZIP
 from .reader import ReadOptions, Source
+from .spans import Span
 
 _TABLES = (".csv", ".tsv")
 _DATA = (".eval", ".json", ".jsonl", ".ndjson", *_TABLES)
+_RESULT_KEYS = ("condition", "output", "status", "error", "correct", "checks", "verdict", "scores")
 _SUMMARY_BYTES = 64 << 20
 
 
@@ -87,6 +91,8 @@ def _is_data_a_log(source: Source, options: ReadOptions) -> bool:
     kind = recognised(source, options)
     if kind == ROLLOUTS:
         return not _logs_for(path, kind)
+    if kind == "native" and not options.mapping:
+        return any(map(_has_result, islice(records.spans(source), 20)))
     if kind is not None:
         return kind not in SUMMARIES
     head = records.head_of(source)
@@ -100,6 +106,11 @@ def _is_data_a_log(source: Source, options: ReadOptions) -> bool:
     return ending(path) == ".eval" or (records.json_start(source) is None and not is_list)
 
 
+def _has_result(record: Span) -> bool:
+    """A data set or a configuration can have a `task` too."""
+    return any(folded(key).partition(".")[0] in _RESULT_KEYS for key in record.fields())
+
+
 def _is_renamed_log(source: Source, options: ReadOptions) -> bool:
     if records.head_of(source).startswith(ZIP):
         from .inspect_ai import HEADERS
@@ -107,4 +118,4 @@ def _is_renamed_log(source: Source, options: ReadOptions) -> bool:
         return any(name in HEADERS for name in archive.members(source))
     if records.json_start(source) is None:
         return False
-    return recognised(source, options) not in (None, ROLLOUTS, *SUMMARIES)
+    return recognised(source, options) is not None and _is_data_a_log(source, options)

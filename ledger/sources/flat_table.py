@@ -12,6 +12,7 @@ from ..samples.model import Header
 from ..samples.spellings import EITHER_WAY, folded, undecorated
 from ..samples.times import EITHER_ORDER, in_order, is_day_first
 from ..samples.values import NAMES
+from .formats import WE_READ
 from .reader import ReadOptions, Row, Source
 from .table import layout_of, read_table
 
@@ -90,7 +91,7 @@ def _columns_by_key(names: tuple[str, ...], options: ReadOptions) -> dict[str, s
     if "task" not in columns | mapped:
         raise BadInput(
             f"no column is named `task` (the columns: {', '.join(names[:30])[:600]}). "
-            "Name the one that holds it, as in --map task=id."
+            f"Name the one that holds it, as in --map task=id. {WE_READ}"
         )
     return columns | mapped
 

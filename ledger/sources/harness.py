@@ -80,6 +80,9 @@ def headline(name: str, value: Any, score: str | None = None, rows: Any = None) 
 
 def header(harness: str, condition: Json, started: Any = None, **fields: Any) -> Header:
     """Checks the types of what a log says of itself, and drops its credentials."""
+    for figure in fields.get("published", ()):
+        if figure["score"] == fields["scores"][0]:
+            figure["score"] = None
     return msgspec.convert(
         {
             "harness": harness,

@@ -199,5 +199,5 @@ def _published(results: Json, names: tuple[str, ...]) -> list[Json]:
             reducer = score.get("reducer")
             label = metric if reducer in (None, "mean") else f"{metric} ({reducer})"
             value, rows = metrics[metric].get("value"), results.get("completed_samples")
-            figures += headline(label, value, None if name == names[0] else name, rows)
+            figures += headline(label, value, name, rows)
     return figures

@@ -24,11 +24,15 @@ class _Sample(Struct):
     messages: list[Json] | None = None
     output: Json | None = None
     scores: dict[str, Json] | None = None
+    score: Json | None = None  # The first log format had one, without a name.
     error: Json | None = None
     model_usage: dict[str, Json] | None = None
     started_at: str | None = None
     total_time: float | None = None
     attachments: dict[str, Raw] | None = None
+
+    def by_scorer(self) -> dict[str, Json]:
+        return self.scores or ({"score": self.score} if self.score else {})
 
 
 _decode_sample = msgspec.json.Decoder(_Sample).decode
@@ -43,7 +47,7 @@ def _decoded(text: bytes) -> _Sample:
 
 def scores_of(text: bytes) -> Json:
     """A sample's scores by scorer, as Inspect wrote them."""
-    return _decoded(text).scores or {}
+    return _decoded(text).by_scorer()
 
 
 def named_values(scorer: str, given: Json) -> Json:
@@ -59,7 +63,7 @@ def record_of(text: bytes, primary: str | None, model: str | None) -> Json:
     sample = _decoded(text)
     values = {
         name: _LETTERS[value] if isinstance(value, str) and value in _LETTERS else score(value)
-        for scorer, given in (sample.scores or {}).items()
+        for scorer, given in sample.by_scorer().items()
         for name, value in named_values(scorer, given).items()
     }
     attachments = sample.attachments or {}

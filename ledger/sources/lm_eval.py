@@ -73,9 +73,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
     planned = as_dict(as_dict(summary.get("n-samples")).get(task)).get("effective")
     results = as_dict(as_dict(summary.get("results")).get(task))
     published = [
-        figure
-        for name in scores
-        for figure in headline(name, results.get(name), None if name == primary else name, planned)
+        figure for name in scores for figure in headline(name, results.get(name), name, planned)
     ]
     yield (
         "",
@@ -162,7 +160,9 @@ def _entry(entries: Any, key: str, name: str) -> Json | None:
 
 def _values(row: Json, filter_name: str) -> Json:
     metrics = row.get("metrics") or without(row, (*_NO_SCORES, "filter", "metrics"))
-    return {f"{metric},{row.get('filter', filter_name)}": row.get(metric) for metric in metrics}
+    # `--predict_only` writes a placeholder of 999 under the name `bypass`.
+    graded = [metric for metric in metrics if metric != "bypass"]
+    return {f"{metric},{row.get('filter', filter_name)}": row.get(metric) for metric in graded}
 
 
 def _decisions(value: Any) -> list[int] | None:

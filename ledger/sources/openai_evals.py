@@ -46,7 +46,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
         figure
         for name in scores
         for label in ["accuracy" if name == "match" else name]
-        for figure in headline(label, report.get(label), None if name == primary else name)
+        for figure in headline(label, report.get(label), name)
     ]
     yield (
         "",

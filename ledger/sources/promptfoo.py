@@ -71,9 +71,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
                 expected=max(graded, len(every_test), len(samples)),
                 scores=scores,
                 started=log.get("timestamp"),
-                published=headline(
-                    "pass rate", passed, None if scores[0] == "success" else "success", graded
-                ),
+                published=headline("pass rate", passed, "success", graded),
                 source=log,
             ),
         )

@@ -62,7 +62,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
         for figure in headline(
             f"avg_{name}",
             summary.get(f"avg_{name}", averages.get(name)),
-            None if name == scores[0] else name,
+            name,
             planned,
         )
     ]

@@ -97,6 +97,19 @@ def test_older_lm_eval_rows_name_no_filter(tmp_path):
     assert sample.components == {"each,none": (1, 2)}
 
 
+def test_lm_eval_predictions_without_grades_are_unscored(tmp_path):
+    row = {"doc_id": 0, "resps": [["a"]], "filtered_resps": ["a"], "bypass": 999}
+    assert read(write(tmp_path, {"a.jsonl": lines(row)})).outcomes == ["unscored"]
+
+
+def test_a_headline_names_its_score_unless_that_decides(tmp_path):
+    path = written(tmp_path, "lm-eval")
+    (own,), (other,) = (
+        read(path, primary=name).header.published for name in (None, "exact_match,lax")
+    )
+    assert (own.value, own.rows, own.score, other.score) == (0.5, 3, None, "exact_match,strict")
+
+
 def test_humaneval_x_pairs_languages_on_one_task(tmp_path):
     found = read(written(tmp_path, "humaneval"))
     assert (found.column("task"), found.column("language")) == (["47"] * 2, ["java", "python"])

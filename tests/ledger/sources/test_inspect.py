@@ -78,6 +78,11 @@ def test_the_scorer_names_the_model_that_really_graded(tmp_path, options, roles,
     assert read_log(tmp_path, log, []).header.condition["scorer"]["grader"] == grader
 
 
+def test_the_first_log_format_has_one_score(tmp_path):
+    sample = inspect_sample(1, scores=None, score={"value": "C"})
+    assert read_log(tmp_path, inspect_log(scorers=None), [sample]).outcomes == ["pass"]
+
+
 def test_a_journal_stays_open_and_an_errored_log_is_cancelled(tmp_path):
     start = {key: value for key, value in inspect_log().items() if key != "status"}
     journal = inspect_zip(start, [inspect_sample(1)], header="_journal/start.json")

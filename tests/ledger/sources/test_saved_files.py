@@ -11,7 +11,7 @@ from simulated_logs import LOGS, lines, read, write, written
 
 from evalledger.ledger.errors import BadInput
 from evalledger.ledger.samples.times import iso_time
-from evalledger.ledger.sources import Source, find_files, records, spans
+from evalledger.ledger.sources import ReadOptions, Source, find_files, records, spans
 from evalledger.ledger.sources.table import read_table
 
 NATIVE = LOGS["native"][0]["a.jsonl"].decode()
@@ -177,8 +177,14 @@ def test_a_folder_skips_what_is_no_result_but_not_what_is_damaged(tmp_path):
     kept = {"r9.jsonl": NATIVE, "r10.jsonl": '{"task', "sub/cut.eval": "PK\3\4", "z.log": NATIVE}
     kept |= {"zero.json": ""}
     skipped = {"README.md": "task,x", "package.json": '{"a": 1}', "ids.json": "[1, 2]"}
+    skipped |= {"config.json": '{"task": "sums"}', "set.jsonl": '{"task": 1, "prompt": "?"}'}
     write(tmp_path, kept | skipped | {".git/a.jsonl": NATIVE, "prices.csv": "item,price\na,1\n"})
     assert find_files([tmp_path]) == [str(tmp_path / name) for name in kept]
+
+
+def test_a_folder_is_searched_under_the_map(tmp_path):
+    path = write(tmp_path, {"own.jsonl": '{"id": 1, "ok": true}'})
+    assert find_files([tmp_path], ReadOptions(mapping={"task": "id"})) == [str(path)]
 
 
 def test_a_folder_without_results_is_refused(tmp_path):
