@@ -138,8 +138,9 @@ class _Comparison:
         differing = differing_facts(held, event, None if from_harness else bodies)
         verdict = decode_as(VerdictRecorded, part.verdicts[index])
         # A scorer of ours may waver when it is asked twice. Its first verdict stands.
-        if not (self._other_scorer or self._draft.scored) and verdict != verdict_event(
-            store, number, version
+        compared = not (self._other_scorer or self._draft.scored)
+        if compared and verdict != structs.replace(
+            verdict_event(store, number, version), body=None
         ):
             self.regraded = True
             differing += [] if from_harness else ["verdict"]

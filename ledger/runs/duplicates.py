@@ -28,7 +28,7 @@ def differing_facts(
     if old is None or new is None:
         return []
     differing = [name for name in ("error", "tool_calls") if old[name] != new[name]]
-    keys = sorted({*old.metadata, *new.metadata} - {"source"})
+    keys = sorted({*old.metadata, *new.metadata} - {"source", "flags"})
     return differing + [key for key in keys if old.metadata.get(key) != new.metadata.get(key)]
 
 

@@ -67,7 +67,8 @@ class Encoder:
         self, sample: Sample, secondary: Collection[str] = (), required: Collection[str] = ()
     ) -> bytes:
         """The event of the verdict that the sample arrived with."""
-        if sample.checks or sample.scores or sample.components or secondary or required:
+        rich = sample.checks or sample.scores or sample.components or "flags" in sample.metadata
+        if rich or secondary or required:
             return encode(self._event(stated_verdict(sample), secondary, required))
         key = sample.correct, sample.verdict
         if key not in self._stated:

@@ -1,6 +1,7 @@
 """A scorer's judgement, and the one rule that turns checks into an outcome."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any, cast
 
 from msgspec import Struct
 
@@ -45,9 +46,15 @@ def stated_verdict(sample: Sample) -> Verdict:
     checks = sample.checks or {}
     if sample.correct is not None:
         checks = {**checks, "correct": sample.correct and checks.get("correct", True)}
+    flags: Any = sample.metadata.get("flags")
+    # Not a sample key: a user's own column of that name is only metadata.
+    named = isinstance(flags, dict) and set(map(type, cast(dict[str, Any], flags).values())) == {
+        bool
+    }
     return Verdict(
         checks,
         scores=sample.scores or {},
         components=sample.components or {},
+        flags=cast(dict[str, bool], flags) if named else (),
         outcome=sample.verdict,
     )

@@ -104,6 +104,8 @@ class Parameters:
         }
         plain = {key: self._canonical(self.passed[key]) for key in public}
         self.hashed: dict[str, Any] = without_credentials(plain)
+        if isinstance(token := arguments.get("token"), str) and len(token) < 12:
+            self.hashed["token"] = token  # A word to look for: no service issues one so short.
         remaining = set(_texts(self.hashed))
         # A short one would match ordinary words in a note.
         self.secrets = [t for t in _texts(self.passed) if t not in remaining and len(t) >= 8]
