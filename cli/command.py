@@ -11,7 +11,7 @@ import click
 import msgspec
 
 from ..ledger.errors import BadInput, LedgerError
-from .terminal import echo, notice
+from .terminal import echo, notice, without_password
 
 if TYPE_CHECKING:
     from ..ledger.handle import Ledger
@@ -84,7 +84,7 @@ def _run(function: Callable[[], Output], as_json: bool) -> int:
             place = f"{error.filename}: " if error.filename else ""
             message = f"{place}{error.strerror or error}. Check the path and the disk, then retry."
         notice(f"Error: {message}")
-        _print(Output({"error": message}, list), as_json)
+        _print(Output({"error": without_password(message)}, list), as_json)
         return 2
     return output.exit_code
 

@@ -73,6 +73,15 @@ class _Commands(click.Group):
             ctx.fail(f"there is no command {args[0]!r}. {suggest(args[0], SUMMARIES)}")
         return super().resolve_command(ctx, args)
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            from .terminal import without_password
+
+            error.message = without_password(error.message)
+            raise
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):

@@ -1,6 +1,7 @@
 """Text for people. All of it passes through here, so users' text cannot steer a terminal."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
@@ -33,6 +34,12 @@ def harmless(text: str) -> str:
     return "".join([c if c.isprintable() else c.encode("unicode_escape").decode() for c in text])
 
 
+def without_password(message: str) -> str:
+    """A ledger's URL that was typed in the wrong place would be quoted back whole."""
+    message = re.sub(r"(:/+[^\s:/@]*:)\S*@", r"\1***@", message)
+    return re.sub(r"(?i)(password=)[^\s&'\")]*", r"\1***", message)
+
+
 def width() -> int:
     if (columns := os.environ.get("COLUMNS", "")).isdigit():
         return max(int(columns), 20)
@@ -61,7 +68,7 @@ def notice(message: str) -> None:
     from .progress import end_progress
 
     end_progress()
-    click.echo("\n".join(map(harmless, message.split("\n"))), err=True)
+    click.echo("\n".join(map(harmless, without_password(message).split("\n"))), err=True)
 
 
 def paragraph(text: str, indent: str = "", tone: Tone | None = None) -> list[str]:

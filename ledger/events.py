@@ -169,6 +169,8 @@ class Redacted(Linked, frozen=True, kw_only=True):
 
 
 class MutationsTried(Linked, frozen=True, kw_only=True):
+    """`(0, 0)` withdraws the scorer's earlier mutations of a check. The body is then the reason."""
+
     scorer: str
     checks: dict[str, tuple[int, int]]  # Broken samples that the check failed, and those tried.
 

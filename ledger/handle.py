@@ -14,7 +14,7 @@ from .events import GateDeclared, Retracted
 from .gates import RULES, Gate
 from .progress import Progress, silent
 from .samples.model import Purpose, Step
-from .store import TIMEOUT, open_store
+from .store import open_store
 from .store.base import Store
 from .store.batch import Batch
 from .store.commits import Head, head_of
@@ -61,7 +61,7 @@ class Ledger:
     ) -> None:
         location = location or os.environ.get("EVALLEDGER") or "evalledger.db"
         if not isinstance(location, Store):
-            location = open_store(location, TIMEOUT if timeout is None else timeout)
+            location = open_store(location, timeout)
         self.store = location
         self.progress = progress
         self.attached: dict[str, Closeable] = {}  # Projections keep their cache open here.

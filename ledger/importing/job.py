@@ -54,7 +54,7 @@ def run_import(
     scorer: "Scorer | None" = None,
     jobs: int | None = None,
 ) -> Outcome:
-    names = sources.find_files(paths)
+    names = sources.find_files(paths, options)
     if "-" in names:  # It cannot be read a second time.
         with ledger.batch():
             pass

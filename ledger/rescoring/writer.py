@@ -9,6 +9,7 @@ from ..events import VERDICT, RescoreFinished, RescoreStarted
 from ..runs.summary import verdict_digest
 from ..store.batch import Batch
 from ..store.bodies import pack
+from ..store.redactions import redacted_versions
 
 
 def start(batch: Batch, event: RescoreStarted, reason: str, *indexes: str) -> Rescore:
@@ -33,6 +34,8 @@ def append(
     """Verdicts from version `first` on. Those that the ledger holds already are skipped."""
     stream = streams.verdicts(run, rescore.started.position)
     held = batch.length(stream) - first + 1
+    if any(notes) and (gone := redacted_versions(batch, run)):  # A note may quote its sample.
+        notes = [b"" if version in gone else note for version, note in enumerate(notes, first)]
     if held < len(states):
         batch.append(stream, VERDICT, states[held:], pack(notes[held:]) if any(notes) else None)
 

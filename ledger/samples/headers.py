@@ -39,6 +39,7 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(("run", "track", "rigged"), spellings.name),
     **dict.fromkeys(("exchangeable", "cancelled", "finished"), spellings.boolean),
     "expected": spellings.count,
+    "published": lambda value: value,  # An export carries its harness's headline.
     "purpose": lambda value: spellings.choice(value, _PURPOSES, " or ".join(get_args(Purpose))),
 }
 

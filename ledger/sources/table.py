@@ -19,7 +19,7 @@ _LONG_ROW = 1 << 20
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _TOTAL = re.compile(r"\s*((grand )?totals?|gesamt|summe):?\s*", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d]{2}")
-_GUARDED = re.compile(r"'+[=+\-@\t\r]")
+_GUARDED = re.compile(r"'[\s']*[=+\-@\t\r]")
 _FORCED_TEXT = re.compile(r'="(\d+)"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
