@@ -25,7 +25,7 @@ def declare(file: str, track: str | None) -> Output:
         if not result.added:
             yield f"Track {result.track} has this gate already."
         elif result.same_gate:
-            yield f"Appended problems to the gate of track {result.track}. What was met is kept."
+            yield f"Appended problems to the gate of track {result.track}."
         else:
             yield f"Declared the gate of track {result.track}. It judges runs from now on."
         yield from _lines(result.gate)

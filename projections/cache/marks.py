@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from ..folds.catalog import DeclaredGate, RunState, TrackState
-from ..folds.gate import Key, Mark, advance, in_order, judge
+from ..folds.gate import Key, Past, Stretch, advance, in_order, judge
 from .views import Views
 
 _OF_GATE = "FROM marks WHERE track = ? AND lineage = ? AND setup = ?"
@@ -27,9 +27,9 @@ def judge_new_rounds(views: Views, track: TrackState) -> None:
         for each in judge(track, run, views.counts(run.number), track.gates[run.gate])
         if each.round.position >= start
     )
-    marks = advance(rounds, lambda key: _last(views, track, key) if start else None)
+    marks = advance(rounds, _CachedPast(views, track) if start else None)
     rows = [(*structs.astuple(mark), track.name) for mark in marks]
-    db.executemany("INSERT INTO marks VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", rows)
+    db.executemany("INSERT INTO marks VALUES (?,?,?,?,?,?,?,?,?,?,?)", rows)
     db.execute("INSERT OR REPLACE INTO judged VALUES (?, ?)", (track.name, views.head.position + 1))
 
 
@@ -56,15 +56,24 @@ class CachedMarks:
         where = "signature = ? AND reached = 1 AND problem < ?"
         return self._select("count(DISTINCT problem)", where, signature, below)[0][0]
 
-    def last(self, problem: int) -> Mark | None:
-        return _last(self._views, self._track, (*self._key, problem))
+    def streak(self, problem: int, stretch: Stretch) -> int:
+        return _CachedPast(self._views, self._track).streak((*self._key, problem), stretch)
 
     def _select(self, what: str, where: str, *parameters: object) -> list[Any]:
         sql = f"SELECT {what} {_OF_GATE} AND {where}"
         return self._views.db.execute(sql, (self._track.name, *self._key, *parameters)).fetchall()
 
 
-def _last(views: Views, track: TrackState, key: Key) -> Mark | None:
-    sql = f"SELECT * {_OF_GATE} AND problem = ? ORDER BY position DESC LIMIT 1"
-    row = views.db.execute(sql, (track.name, *key)).fetchone()
-    return Mark(*row[:-1]) if row else None
+class _CachedPast(Past):
+    def __init__(self, views: Views, track: TrackState) -> None:
+        self._db, self._track = views.db, track.name
+
+    def streak(self, key: Key, stretch: Stretch) -> int:
+        where = "problem = ? AND epoch = ? AND condition = ? ORDER BY position DESC LIMIT 1"
+        sql = f"SELECT streak {_OF_GATE} AND {where}"
+        row = self._db.execute(sql, (self._track, *key, *stretch)).fetchone()
+        return row[0] if row else 0
+
+    def met(self, key: Key) -> bool:
+        sql = f"SELECT 1 {_OF_GATE} AND problem = ? AND promoted = 1"
+        return self._db.execute(sql, (self._track, *key)).fetchone() is not None

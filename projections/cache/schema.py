@@ -1,6 +1,6 @@
 """The tables of the projection file, and the views that other tools may rely on."""
 
-VERSION = 1  # Raise it whenever a table, a fold or a memoised figure changes.
+VERSION = 2  # Raise it whenever a table, a fold or a memoised figure changes.
 # Folded from events. `marks` and `memos` are worked out from these when they are asked for.
 FOLDED = ("tracks", "run_states", "rescore_states", "tallies", "draws")
 DERIVED = ("marks", "judged", "memos")
@@ -60,12 +60,16 @@ def statements() -> list[str]:
     ).create_index(["uuid"])
     marks = db.table("marks").create(
         {"position": int, "lineage": int, "setup": str, "problem": int, "epoch": int}
-        | {"condition": int, "signature": str, "streak": int, "reached": bool, "met": bool}
+        | {"condition": int, "signature": str, "streak": int, "reached": bool}
         | {"promoted": bool, "track": str},
         pk="position",
     )
     gate = ["track", "lineage", "setup"]
-    for columns in (["problem"], ["promoted", "problem"], ["signature", "reached", "problem"]):
+    for columns in (
+        ["problem", "epoch", "condition"],
+        ["promoted", "problem"],
+        ["signature", "reached", "problem"],
+    ):
         marks.create_index(gate + columns)
     db.table("judged").create({"track": str, "before": int}, pk="track")
     db.table("memos").create({"name": bytes, "stamp": bytes, "value": bytes}, pk="name")

@@ -161,7 +161,8 @@ def _declared(track: TrackState, event: GateDeclared) -> DeclaredGate:
     for earlier in track.gates:
         if earlier.lineage not in longest or earlier.gate.size > longest[earlier.lineage].size:
             longest[earlier.lineage] = earlier.gate
-    for earlier in reversed(track.gates):
+    # Going back to this very gate comes before appending problems to a shorter one.
+    for earlier in sorted(track.gates, key=lambda e: (e.gate.size != gate.size, -e.position)):
         # One lineage has one order of problems, or a problem could be met behind other ones.
         whole = longest[earlier.lineage]
         if gate.extends(earlier.gate) and (gate.extends(whole) or whole.extends(gate)):

@@ -1,7 +1,7 @@
 """The one fold from rounds to streaks, met problems and the frontier."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from .catalog import DeclaredGate, RunState, TrackState
 from .rounds import Count, Round, rounds_of
 
 Key = tuple[int, str, int]  # A gate's lineage, a setup, and a problem's index.
+Stretch = tuple[int, int]  # A gate's epoch and a condition. A streak stays within one.
 
 
 class Mark(Struct, frozen=True):
@@ -25,7 +26,6 @@ class Mark(Struct, frozen=True):
     signature: str
     streak: int
     reached: bool  # The streak is long enough.
-    met: bool  # It is, or once was.
     promoted: bool
 
 
@@ -40,7 +40,17 @@ class Marks(Protocol):
 
     def met(self) -> Sequence[int]: ...  # In order.
     def earned(self, signature: str, below: int) -> int: ...
-    def last(self, problem: int) -> Mark | None: ...
+    def streak(self, problem: int, stretch: Stretch) -> int: ...
+
+
+class Past:
+    """What rounds that were folded earlier left behind. By default there were none."""
+
+    def streak(self, key: Key, stretch: Stretch) -> int:
+        return 0
+
+    def met(self, key: Key) -> bool:
+        return False
 
 
 class Frontier(Struct, frozen=True, kw_only=True):
@@ -86,31 +96,30 @@ def in_order(rounds: Iterable[Judged]) -> list[Judged]:
     return sorted(rounds, key=lambda each: each.round.position)
 
 
-def advance(
-    rounds: Iterable[Judged], before: Callable[[Key], Mark | None] = lambda _: None
-) -> list[Mark]:
+def advance(rounds: Iterable[Judged], past: Past | None = None) -> list[Mark]:
     """Folds rounds that are in order, and fills in their `passed`, `streak` and `promoted`.
 
     A repair changes nothing here. The scorer is part of the setup, so a repair voids whole
     setups, which `frontier_of` and `supersede` then do.
     """
-    latest: dict[Key, Mark] = {}
+    past = past or Past()
+    streaks: dict[tuple[Key, Stretch], int] = {}
+    met: set[Key] = set()
     marks: list[Mark] = []
     for each in rounds:
         round, declared, opened = each.round, each.gate, each.run.opened
         if declared is None:
             continue
         key = declared.lineage, opened.setup, declared.gate.index(round.problem) or 0
-        last = latest.get(key) or before(key)
         stretch = declared.epoch, opened.condition or 0
-        streak = last.streak if last and (last.epoch, last.condition) == stretch else 0
+        before = streaks[key, stretch] if (key, stretch) in streaks else past.streak(key, stretch)
         round.passed = not round.reasons
-        round.streak = streak + 1 if round.passed else 0
-        reached, was_met = round.streak >= declared.gate.consecutive_rounds, bool(last and last.met)
-        round.promoted = reached and not was_met
-        state = round.streak, reached, reached or was_met, round.promoted
+        round.streak = streaks[key, stretch] = before + 1 if round.passed else 0
+        if reached := round.streak >= declared.gate.consecutive_rounds:
+            round.promoted = not (key in met or past.met(key))
+            met.add(key)
+        state = round.streak, reached, round.promoted
         marks.append(Mark(round.position, *key, *stretch, opened.signature, *state))
-        latest[key] = marks[-1]
     return marks
 
 
@@ -141,15 +150,12 @@ def frontier_of(
     met = met[: bisect_left(met, gate.size)]
     repair = track.repair_of(latest.opened.scorer) if latest and repaired else None
     count = 0 if repair else bisect_left(range(len(met)), True, key=lambda i: met[i] != i)
-    last = None if repair else marks.last(count)
     condition = track.condition if repaired or not latest else latest.opened.condition
-    running = (
-        last and count < gate.size and (last.epoch, last.condition) == (declared.epoch, condition)
-    )
+    running = count < gate.size and not repair
     return Frontier(
         frontier=count,
         next=None if what_if or count == gate.size else gate.problem(count),
-        streak=last.streak if last and running else 0,
+        streak=marks.streak(count, (declared.epoch, condition or 0)) if running else 0,
         condition=latest.opened.condition if latest else None,
         gate=gate,
         retrospective=what_if is not None,
@@ -182,5 +188,6 @@ class ListedMarks:
         own = (mark for mark in self._marks if mark.reached and mark.signature == signature)
         return len({mark.problem for mark in own if mark.problem < below})
 
-    def last(self, problem: int) -> Mark | None:
-        return next((mark for mark in reversed(self._marks) if mark.problem == problem), None)
+    def streak(self, problem: int, stretch: Stretch) -> int:
+        wanted, marks = (problem, *stretch), reversed(self._marks)
+        return next((m.streak for m in marks if (m.problem, m.epoch, m.condition) == wanted), 0)

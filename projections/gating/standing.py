@@ -105,7 +105,10 @@ def _as_of(ledger: Ledger, at: "Moment", labels: list[str]) -> AbstractContextMa
             raise BadInput(f"--at {text}: the ledger ends at position {head.position}.")
         end = head_of(store, first_commit(store, lambda c: c.position > position) - 1)
     else:
-        limit = seconds_of(text) * 1000
+        try:
+            limit = seconds_of(text) * 1000
+        except BadInput as error:
+            raise BadInput(f"--at takes a position from `log`, or a time: {error}") from None
         end = head_of(store, first_commit(store, lambda c: c.milliseconds > limit) - 1)
         position = end.position
     if not position:
