@@ -1,15 +1,16 @@
 """What every database offers. Reads are plain SQL, the same on all of them."""
 
 import os
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from msgspec import Struct
 
-from ..errors import BadInput, Damaged, NotFound
+from ..errors import BadInput, Damaged, NotFound, Unavailable
 
 FORMAT = 1
 END = 2**31 - 1  # Past any version.
@@ -47,9 +48,22 @@ Row = tuple[int, str, bytes]  # Version, topic, state.
 _RANGE = "FROM stored_events WHERE originator_id = ? AND originator_version BETWEEN ? AND ?"
 
 
+def no_turn(place: str, timeout: float, holder: str = "Another writer") -> Unavailable:
+    return Unavailable(
+        f"{place}: timed out after {timeout:g} s waiting for a turn to write. {holder} holds the "
+        "lock and may be stopped: resume or end it, or raise $EVALLEDGER_TIMEOUT, then try again."
+    )
+
+
+def _well_formed(row: Sequence[object]) -> bool:
+    """An edit can leave a value of any type in any column."""
+    return type(row[0]) is int and type(row[1]) is str and type(row[2]) is bytes
+
+
 class Store(ABC):
     location: str  # Safe to show.
-    address: str | None  # Opens this store in another process, if that can be done.
+    address: str | None  # Opens this store in another process. It may hold a password.
+    timeout: float  # Seconds to wait for others.
     identity: Identity
     exists: bool  # Until the first write, a store reads as empty.
     views_path: Path | None = None  # Where projections may be cached beside the ledger.
@@ -84,6 +98,31 @@ class Store(ABC):
         """The store as it is now, whatever is written meanwhile."""
         yield self
 
+    def require_eraser(self) -> None:  # noqa: B027
+        """Refuses unless this user may replace packs and scrub."""
+
+    def scrub(self) -> None:  # noqa: B027
+        """Clears the bytes of replaced packs out of the database's files. Takes its own turns."""
+
+    def _outwait_readers(self, scrubbed: Callable[[], bool]) -> None:
+        """Each try is short, so that writers are not held up by somebody's long read."""
+        deadline = time.monotonic() + self.timeout
+        while not scrubbed():
+            if time.monotonic() > deadline:
+                raise Unavailable(
+                    f"{self.location}: the redaction is recorded, but a long read, such as a "
+                    "backup, keeps the old bytes on disk. Run this again once that has ended."
+                )
+            time.sleep(0.1)
+
+    def _require_same(self, ids: list[Any]) -> None:
+        """After connecting anew: this store's secret must not go into another ledger."""
+        if ids != [(self.identity.id,)]:
+            raise self._replaced()
+
+    def _replaced(self) -> Unavailable:
+        return Unavailable(f"{self.location} was deleted or replaced while open. Open it again.")
+
     def require(self) -> None:
         if not self.exists:
             self.look_again()
@@ -93,27 +132,37 @@ class Store(ABC):
                 "FILE`, or name yours with --ledger."
             )
 
-    def read_identity(self) -> Identity:
-        rows = self.query("SELECT format, id, secret FROM ledger")
-        if rows and isinstance(rows[0][0], int) and rows[0][0] > FORMAT:
+    def recognised(self, tables: Sequence[object]) -> Identity:
+        """The identity of the ledger that has these tables. Refuses any other database."""
+        # A later format may have other tables and columns, so it is asked for on its own.
+        formats: list[Any] = []
+        with suppress(Damaged):
+            formats = self.query("SELECT format FROM ledger") if "ledger" in tables else []
+        if formats and isinstance(formats[0][0], int) and formats[0][0] > FORMAT:
             raise BadInput(
-                f"{self.location}: the ledger has format {rows[0][0]}, and this evalledger reads "
-                f"up to format {FORMAT}. Upgrade evalledger."
+                f"{self.location}: the ledger has format {formats[0][0]}, and this evalledger "
+                f"reads up to format {FORMAT}. Upgrade evalledger."
             )
-        match rows:
+        if "ledger" not in tables or "stored_events" not in tables:
+            raise self._no_ledger()
+        match self.query("SELECT format, id, secret FROM ledger"):
             case [(1, str(name), bytes(secret))] if len(secret) == 32:
                 return Identity(name, secret)
             case _:
                 raise Damaged("its `ledger` table does not hold one id and one secret")
 
+    def _no_ledger(self) -> BadInput:
+        return BadInput(f"{self.location} is not a ledger. Check --ledger and $EVALLEDGER.")
+
     def rows(self, stream: str, first: int = 1, last: int = END) -> list[Row]:
         sql = f"SELECT originator_version, topic, state {_RANGE} ORDER BY originator_version"
-        return self.query(sql, (stream, first, last))
+        return list(filter(_well_formed, self.query(sql, (stream, first, last))))
 
     def states(self, stream: str, topic: str, first: int = 1, last: int = END) -> list[bytes]:
-        """The raw scan. An event of another topic is left out, and so found missing."""
+        """The raw scan. An event of another topic or type is left out, and so found missing."""
         sql = f"SELECT state {_RANGE} AND topic = ? ORDER BY originator_version"
-        return [row[0] for row in self.query(sql, (stream, first, last, topic))]
+        rows = self.query(sql, (stream, first, last, topic))
+        return [state for (state,) in rows if type(state) is bytes]
 
     def pages(self, stream: str, topic: str, last: int = END) -> Iterator[tuple[int, list[bytes]]]:
         """A long stream in level memory: each page's first version, and its states."""
@@ -130,6 +179,8 @@ class Store(ABC):
             "ORDER BY originator_version DESC LIMIT 1",
             (stream,),
         )
+        if rows and not _well_formed(rows[0]):
+            raise Damaged(f"the last event of stream {stream!r} was changed")
         return rows[0] if rows else None
 
     def length(self, stream: str) -> int:

@@ -8,7 +8,6 @@ from ..events import (
     INDEX,
     VERDICT,
     Linked,
-    Redacted,
     SampleRecorded,
     decode_event,
     decode_verdicts,
@@ -16,9 +15,11 @@ from ..events import (
     link_hash,
 )
 from .base import Store
+from .batch import Batch
 from .bodies import body_digest, read_bodies
 from .commits import Head, decode_commit, head_of
 from .history import Stretch, windows
+from .redactions import redacted_versions
 
 
 def check_bodies(
@@ -65,14 +66,9 @@ def _check(store: Store, stretch: Stretch, digests: Sequence[bytes | None]) -> N
 
 
 def _redacted(store: Store, stream: str) -> set[int]:
-    """The versions of a run's samples, and so of its verdicts, that redactions name."""
+    """The versions of a stream of samples or verdicts whose bodies may be missing."""
     run = stream[1:].partition(".")[0]
-    versions: set[int] = set()
-    for track in store.streams(streams.TRACK):
-        for state in store.states(track, "redaction.1"):
-            event: Redacted = decode_event("redaction.1", state)
-            versions.update(event.versions if str(event.run) == run else ())
-    return versions
+    return redacted_versions(Batch(store), int(run)) if run.isdecimal() else set()
 
 
 def _check_links(store: Store, stretch: Stretch, events: list[object]) -> None:

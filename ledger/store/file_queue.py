@@ -1,16 +1,16 @@
-"""Writers of one SQLite file take turns through two file locks."""
+"""Writers of one SQLite file, threads and processes alike, take turns through two file locks."""
 
+import os
 import threading
+import time
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from fcntl import LOCK_EX, LOCK_NB, flock
 from pathlib import Path
-from typing import IO
-
-import portalocker
 
 from ..errors import Unavailable
-
-_AT_ONCE = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
+from .base import no_turn
+from .forks import close_private, open_private
 
 
 class FileQueue:
@@ -20,67 +20,59 @@ class FileQueue:
     """
 
     def __init__(self, queue: Path, turn: Path, timeout: float) -> None:
-        self._paths = queue, turn
-        self._timeout = timeout
-        self._files: list[IO[bytes]] = []
-        self._threads = threading.Lock()
+        self._queue, self._turn, self._timeout = queue, turn, timeout
 
     @contextmanager
     def turn(self) -> Generator[None]:
-        if not self._threads.acquire(timeout=self._timeout):
-            raise self._timed_out()
+        deadline, process = time.monotonic() + self._timeout, os.getpid()
+        queue = self._lock(self._queue, deadline)
         try:
-            self._files = self._files or [self._open(path) for path in self._paths]
-            queue, turn = self._files
-            self._lock(queue)
-            self._lock(turn)
-            portalocker.unlock(queue)
-            try:
-                yield
-            finally:
-                portalocker.unlock(turn)
+            turn = self._lock(self._turn, deadline)
         finally:
-            self._threads.release()
-
-    def __del__(self) -> None:
-        for file in self._files:
-            file.close()
-
-    def _open(self, path: Path) -> IO[bytes]:
+            close_private(queue)
         try:
-            return path.open("ab", buffering=0)
+            yield
+        finally:
+            if process == os.getpid():
+                close_private(turn)
+
+    def _lock(self, path: Path, deadline: float) -> int:
+        try:
+            file = open_private(lambda: os.open(path, os.O_RDONLY | os.O_CREAT, 0o666))
+            try:
+                while not _taken(file):
+                    if not _wait(file, deadline - time.monotonic()):
+                        raise no_turn(str(self._turn), self._timeout)
+            except BaseException:
+                close_private(file)
+                raise
         except OSError as error:
-            raise Unavailable(f"{path}: {error.strerror}. Writers need to open it.") from None
+            raise Unavailable(f"{path}: {error.strerror}. Writers need to lock it.") from None
+        return file
 
-    def _lock(self, file: IO[bytes]) -> None:
-        try:
-            portalocker.lock(file, _AT_ONCE)
-        except portalocker.LockException:
-            self._wait(file)
 
-    def _wait(self, file: IO[bytes]) -> None:
-        """The kernel's wait has no time-out, so a thread does the waiting."""
-        got = threading.Event()
+def _taken(file: int) -> bool:
+    try:
+        flock(file, LOCK_EX | LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
-        def wait() -> None:
-            portalocker.lock(file, portalocker.LockFlags.EXCLUSIVE)
-            got.set()
 
-        try:
-            threading.Thread(target=wait, daemon=True).start()
-            if not got.wait(self._timeout):
-                raise self._timed_out()
-        except BaseException:
-            # The thread is left the only owner of its file, so a late lock is dropped with it.
-            abandoned, self._files = self._files, []
-            for other in abandoned:
-                if other is not file:
-                    other.close()
-            threading.Thread(target=lambda: (got.wait(), file.close()), daemon=True).start()
-            raise
+def _wait(file: int, seconds: float) -> bool:
+    """The kernel's wait has no time-out, so a thread waits, on a duplicate of the descriptor.
 
-    def _timed_out(self) -> Unavailable:
-        return Unavailable(
-            f"{self._paths[1]}: timed out after {self._timeout:g} s waiting for a turn to write. "
-            "Another writer holds the lock and may be stopped: resume or end it, then try again."
-        )
+    If the caller has given up and closed its own, closing the duplicate drops the late lock.
+    """
+    if seconds <= 0:
+        return False
+    duplicate, done = open_private(lambda: os.dup(file)), threading.Event()
+
+    def wait() -> None:
+        with suppress(OSError):  # The caller's next try reports it.
+            flock(duplicate, LOCK_EX)
+        close_private(duplicate)
+        done.set()
+
+    threading.Thread(target=wait, daemon=True).start()
+    return done.wait(seconds)

@@ -15,8 +15,8 @@ class Overlay(Store):
     def __init__(self, real: Store, folder: Path) -> None:
         self.real = self.rehearses = real
         self.location, self.identity = real.location, real.identity
-        self.address, self.exists = None, True
-        self._scratch = SQLiteStore(folder / "scratch.db", timeout=60)
+        self.address, self.exists, self.timeout = None, True, real.timeout
+        self._scratch = SQLiteStore(folder / "scratch.db", real.timeout)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self.real.query(sql, parameters) + self._scratch.query(sql, parameters)

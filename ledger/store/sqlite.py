@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import BadInput, Damaged, LedgerError, Unavailable
+from . import sqlite_files as files
 from .base import FORMAT, Identity, Pack, Span, Store
+from .forks import watch_forks
 
 if TYPE_CHECKING:
     from .sqlite_writer import SQLiteWriter
@@ -29,6 +31,7 @@ CREATE TABLE ledger (format INTEGER, id TEXT, secret BLOB);
     for table in ("stored_events", "ledger")
     for verb in ("update", "delete")
 )
+_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 
 
 class SQLiteStore(Store):
@@ -36,32 +39,34 @@ class SQLiteStore(Store):
 
     def __init__(self, path: Path, timeout: float) -> None:
         self.location = str(path)
-        self.path = path.expanduser().resolve()
+        self.path = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
         self.address = str(self.path)
         self.timeout = timeout
         self.identity = Identity.new()
         self.exists = False
         self._guard = threading.RLock()  # Threads share the one connection.
         self._writer: SQLiteWriter | None = None
-        self._process = os.getpid()
-        self._inherited: list[object] = []
         self._connection: sqlite3.Connection | None = None
+        self._known = False  # Whether `identity` is the file's.
+        self._inode = 0
+        self._stamp: object = None  # Of a file that is open read-only.
+        self._written = False  # Whether this connection has had a turn.
+        watch_forks(self)
         self.look_again()
 
     def look_again(self) -> None:
         with self._guard:
+            if self.exists:
+                return
             if self.path.is_dir():
                 raise BadInput(f"{self.location} is a folder. Name the ledger's file in it.")
-            if self.exists or not self.path.exists() or not self.path.stat().st_size:
+            if not files.size_of(self.path):
                 return
             self.close()
             self.exists = True
             try:
-                tables = {row[0] for row in self.query("SELECT name FROM sqlite_master")}
-                if "ledger" not in tables or "stored_events" not in tables:
-                    raise self._no_ledger()
-                self.identity = self.read_identity()
-            except LedgerError:
+                self.identity, self._known = self.recognised(self._tables()), True
+            except BaseException:
                 self.close()
                 self.exists = False
                 raise
@@ -73,53 +78,31 @@ class SQLiteStore(Store):
         return file_allows and os.access(self.path.parent, os.W_OK)
 
     def beside(self, suffix: str) -> Path:
-        return self.path.with_name(f"{self.path.name}-{suffix}")
+        return files.beside(self.path, suffix)
 
     @property
     def connection(self) -> sqlite3.Connection:
-        if self._process != os.getpid():
-            # A forked child must neither use nor close its parent's connection and locks.
-            self._inherited += [self._connection, self._writer]
-            self._process, self._connection, self._writer = os.getpid(), None, None
         if self._connection is None:
-            self._connection = self._connect()
+            self._connection = self._connect() if self.exists else self._empty(":memory:")
+            self._written = False
         return self._connection
-
-    def _connect(self) -> sqlite3.Connection:
-        if not self.exists:
-            return self._empty(":memory:")
-        mode = "mode=rw"
-        if not self.writable:
-            # Without a write-ahead log to read, SQLite would try to create one.
-            mode = "mode=ro" if self.beside("wal").exists() else "immutable=1"
-        connection = sqlite3.connect(
-            f"{self.path.as_uri()}?{mode}",
-            uri=True,
-            timeout=self.timeout,
-            isolation_level=None,
-            check_same_thread=False,
-        )
-        connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA secure_delete = ON;")
-        return connection
-
-    def _empty(self, path: str | Path) -> sqlite3.Connection:
-        connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-        connection.executescript(_SCHEMA.replace("CREATE", "BEGIN; CREATE", 1))
-        values = FORMAT, self.identity.id, self.identity.secret
-        connection.execute("INSERT INTO ledger VALUES (?, ?, ?)", values)
-        connection.execute("COMMIT")
-        return connection
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         with self._guard:
-            try:
-                return self.connection.execute(sql, parameters).fetchall()
-            except sqlite3.Error as error:
-                raise self._explain(error) from None
+            while True:
+                try:
+                    rows = self.connection.execute(sql, parameters).fetchall()
+                except (sqlite3.Error, UnicodeError) as error:
+                    if self._stamp and self._outdated():
+                        continue
+                    raise self._explain(error) from None
+                if not (self._stamp and self._outdated()):
+                    return rows
 
     @contextmanager
     def snapshot(self) -> Generator[Store]:
         with closing(SQLiteStore(self.path, self.timeout)) as store:
+            store.location = self.location
             if not store.exists:
                 store.identity = self.identity
             store.query("BEGIN")
@@ -131,6 +114,10 @@ class SQLiteStore(Store):
         with self._writing().queue.turn():
             if not self.exists:
                 self._create()
+            if not self._written:
+                self._start_writing()
+            if not self.path.exists() or self.path.stat().st_ino != self._inode:
+                raise self._replaced()
             yield
 
     def append(self, number: int, commit: bytes, spans: list[Span], packs: list[Pack]) -> None:
@@ -147,15 +134,78 @@ class SQLiteStore(Store):
             except sqlite3.Error as error:
                 raise self._explain(error) from None
 
+    def scrub(self) -> None:
+        # `secure_delete` clears freed pages, but not what rebalancing left in the gaps of others.
+        with self.turn():
+            self.query("VACUUM")
+        self._outwait_readers(self._log_emptied)
+
     def close(self) -> None:
         with self._guard:
-            if self._connection is not None and self._process == os.getpid():
+            if self._connection is not None:
                 self._connection.close()
-                self._connection = None
+                self._connection, self._written = None, False
+
+    @contextmanager
+    def across_fork(self) -> Generator[None]:
+        """SQLite in a child would count on its parent's locks, and could lose what it commits."""
+        with self._guard:
+            process = os.getpid()
+            if self._connection and not self._connection.in_transaction:
+                self.close()
+            yield
+            if process != os.getpid():
+                self.close()
+
+    def _tables(self) -> list[object]:
+        try:
+            return files.under_log(self.path, _TABLES) or [row[0] for row in self.query(_TABLES)]
+        except Damaged:
+            raise BadInput(
+                f"{self.location} is not a ledger, or is damaged or cut short. Check --ledger and "
+                "$EVALLEDGER, or restore it from a backup."
+            ) from None
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self.path.exists():
+            raise self._replaced()
+        self._inode = self.path.stat().st_ino
+        if self.writable:
+            if files.has_stale_log(self.path):
+                with self._writing().queue.turn():
+                    if files.has_stale_log(self.path):
+                        files.remove_logs(self.path)
+            self._stamp, connection = None, files.connect(self.path, "mode=rw", self.timeout)
+        else:
+            self._stamp = files.stamp(self.path)
+            connection = files.connect_read_only(self.path, self.timeout)
+        if self._known:
+            self._require_same(connection.execute("SELECT id FROM ledger").fetchall())
+        return connection
+
+    def _outdated(self) -> bool:
+        """Whether a user with more rights has written the file under a read-only connection."""
+        if self._stamp == files.stamp(self.path):
+            return False
+        if self._connection and self._connection.in_transaction:
+            raise Unavailable(
+                f"{self.location} was written while it was being read. Try again, as a user who "
+                "may write it, or when no writer is active."
+            )
+        self.close()
+        return True
+
+    def _empty(self, path: str | Path) -> sqlite3.Connection:
+        connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        connection.executescript(_SCHEMA.replace("CREATE", "BEGIN; CREATE", 1))
+        values = FORMAT, self.identity.id, self.identity.secret
+        connection.execute("INSERT INTO ledger VALUES (?, ?, ?)", values)
+        connection.execute("COMMIT")
+        return connection
 
     def _writing(self) -> "SQLiteWriter":
         with self._guard:
-            if self.connection and self._writer is None:
+            if self._writer is None:
                 if not self.path.parent.is_dir():
                     raise BadInput(f"{self.location}: its folder does not exist. Create it first.")
                 if not self.writable:
@@ -163,30 +213,44 @@ class SQLiteStore(Store):
                 from .sqlite_writer import SQLiteWriter
 
                 self._writer = SQLiteWriter(self)
-            assert self._writer is not None
             return self._writer
 
     def _create(self) -> None:
-        """Builds the file aside and renames it, so that no reader sees half a ledger."""
         self.look_again()
         if self.exists:
             return
         draft = self.beside("new")
         try:
-            for leftover in (draft, self.beside("wal"), self.beside("shm")):
-                leftover.unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
+            files.remove_logs(draft)
             with closing(self._empty(draft)) as connection:
                 connection.execute("PRAGMA journal_mode = WAL")
-            draft.replace(self.path)
+            files.publish(draft, self.path)
         except (sqlite3.Error, OSError) as error:
             raise self._explain(error) from None
         self.look_again()
 
-    def _no_ledger(self) -> BadInput:
-        return BadInput(f"{self.location} is not a ledger. Check --ledger and $EVALLEDGER.")
+    def _start_writing(self) -> None:
+        """A backup stops being one before it gets a log."""
+        if self.query("PRAGMA user_version") == [(files.UNWRITTEN,)]:
+            self.query("PRAGMA user_version = 0")
+            self.query("PRAGMA wal_checkpoint(FULL)")
+        self._written = True
+
+    def _log_emptied(self) -> bool:
+        with self.turn(), self._guard:
+            self.query("PRAGMA busy_timeout = 250")
+            try:
+                return not self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+            finally:
+                self.query(f"PRAGMA busy_timeout = {int(self.timeout * 1000)}")
 
     def _explain(self, error: Exception) -> LedgerError:
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_IOERR) & 0xFF
+        if isinstance(error, UnicodeEncodeError):
+            return BadInput("a name is not valid Unicode. Type it again.")
+        # An error without a code is Python's, about stored text that is not UTF-8.
+        unknown = sqlite3.SQLITE_IOERR if isinstance(error, OSError) else sqlite3.SQLITE_CORRUPT
+        code = getattr(error, "sqlite_errorcode", unknown) & 0xFF
         if code == sqlite3.SQLITE_NOTADB:
             return self._no_ledger()
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT):
