@@ -1,0 +1,1 @@
+"""What is done to a ledger as a whole: copies, backups and the erasing of text."""
