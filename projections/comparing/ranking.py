@@ -137,7 +137,7 @@ def _keep_one_test(entries: list[_Entry], example: RunState | None) -> None:
     if example and not fitting:
         why = next((e.reason for e in entries if e.run.number == example.number), "no evaluation")
         raise BadInput(f"--like: run {example.name!r} cannot be ranked ({why}). Name another.")
-    chosen = max(fitting, key=_weight, default=[])
+    chosen = max(fitting, key=_weight, default=list[_Entry]())
     for cohort in (test for test in tests if test is not chosen):
         ours, theirs = cohort[0], chosen[0]
         reasons = {

@@ -1,8 +1,9 @@
 """`verify` and `rebuild`."""
 
 from itertools import zip_longest
+from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ...ledger.errors import Damaged, Unavailable
 from ...ledger.handle import Ledger
@@ -12,6 +13,8 @@ from ..cache import schema
 from ..cache.file import cache_of, private_views, views
 from ..cache.following import follow
 from ..cache.views import Views
+from ..receipts.against import Against, check_against
+from ..receipts.files import read_payload, statement_in
 
 _ORDER = {"tallies": ", ".join(schema.CELL)}
 
@@ -22,6 +25,7 @@ class Verification(Struct, frozen=True):
     position: int | None = None  # The first that is damaged.
     problem: str | None = None
     projections: str | None = None  # `equal`; or `differed`, and they have been rebuilt.
+    against: Against | None = None
 
 
 class Rebuilt(Struct, frozen=True):
@@ -29,8 +33,28 @@ class Rebuilt(Struct, frozen=True):
     path: str | None  # Of the projection file.
 
 
-def verify(ledger: Ledger) -> Verification:
-    """Checks every event and body, and that the projections equal a rebuild."""
+def verify(ledger: Ledger, *, against: str | Path | None = None) -> Verification:
+    """Checks every event and body, and that the projections equal a rebuild.
+
+    `against` is a receipt, which also shows a history that was cut or rewritten since it was made.
+    """
+    statement = None if against is None else statement_in(against, read_payload(against)[0])
+    result = _verified(ledger)
+    if statement is None or not (result.head and result.projections):
+        return result
+    held = check_against(ledger.store, result.head, statement)
+    problem = held.problem or result.problem
+    return structs.replace(result, ok=problem is None, problem=problem, against=held)
+
+
+def rebuild(ledger: Ledger) -> Rebuilt:
+    """Throws the projections away, and folds them again from the events."""
+    cache = cache_of(ledger)
+    with cache.reading(afresh=True) as cached:
+        return Rebuilt(cached.head, cache.path and str(cache.path))
+
+
+def _verified(ledger: Ledger) -> Verification:
     ledger.store.require()
     head = None
     try:
@@ -45,13 +69,6 @@ def verify(ledger: Ledger) -> Verification:
     rebuild(ledger)
     problem = f"the events are whole, but the cached projections ({table}) were not what they give"
     return Verification(False, head, None, f"{problem}. They have been rebuilt", "differed")
-
-
-def rebuild(ledger: Ledger) -> Rebuilt:
-    """Throws the projections away, and folds them again from the events."""
-    cache = cache_of(ledger)
-    with cache.reading(afresh=True) as cached:
-        return Rebuilt(cached.head, cache.path and str(cache.path))
 
 
 def _first_difference(ledger: Ledger, fresh: Views) -> str | None:

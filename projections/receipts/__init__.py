@@ -1,0 +1,1 @@
+"""Receipts: a claim with its evidence, in one file that is verified without a ledger."""
