@@ -29,6 +29,7 @@ from ...ledger.store.base import Store
 from ...ledger.workers import executor
 from ..cache.file import views
 from ..folds.catalog import RunState
+from ..folds.tally import Shares
 from ..reporting.pools import chosen_runs
 from .evidence import SampleRef, ref_of
 from .signs import Status
@@ -117,7 +118,7 @@ def mutate(
         with ledger.batch() as batch:
             store_scorer(batch, loaded)
             if reason:
-                nothing = dict.fromkeys(counts, (0, 0))
+                nothing: Shares = dict.fromkeys(counts, (0, 0))
                 event = MutationsTried(track=track, scorer=loaded.hash, checks=nothing)
                 batch.link(event, body=reason)
             batch.link(MutationsTried(track=track, scorer=loaded.hash, checks=counts))
@@ -134,7 +135,7 @@ def _fits(function: str, check: str) -> bool:
 
 def _functions(source: str | PathLike[str] | Mapping[str, Mutation]) -> dict[str, Mutation]:
     if isinstance(source, Mapping):
-        functions = dict(cast(Mapping[str, Mutation], source))
+        functions = dict(source)
     else:
         module = load_file(source)
         functions: dict[str, Mutation] = {

@@ -65,8 +65,8 @@ def judgings(views: Views, runs: Iterable[RunState]) -> Iterator[Judging]:
                 yield Judging((rescore.started.scorer, None), standing[number], rescore)
 
 
-def signs_of_life(views: Views) -> dict[Owner, dict[str, list[Sign]]]:
-    """For each scorer and check, from every track."""
+def signs_of_life(views: Views, only: Owner | None = None) -> dict[Owner, dict[str, list[Sign]]]:
+    """For each scorer and check, from every track. `only` spares reading the others' runs."""
     signs: dict[Owner, dict[str, list[Sign]]] = defaultdict(lambda: defaultdict(list))
     trials = [trial for track in views.tracks() for trial in track.mutations]
     # An event that tried nothing withdraws the mutations of that check which came before it.
@@ -80,6 +80,8 @@ def signs_of_life(views: Views) -> dict[Owner, dict[str, list[Sign]]]:
             sign = Sign("mutate", trial.track, caught, tried, trial.time, trial.position, withdrawn)
             signs[trial.scorer, None][check].insert(0, sign)
     for each in judgings(views, views.runs_where("purpose = 'rigged' ORDER BY number")):
+        if only not in (None, each.owner):
+            continue
         run, check = each.run, each.run.opened.rigged or ""
         cells = views.cells(run.number, each.rescore_number)
         held, tried = total(cells).checks.get(check, (0, 0))

@@ -9,6 +9,7 @@ from msgspec import Struct
 from ...ledger.errors import BadInput
 from ...ledger.runs.stored import sample_events, verdict_events
 from ..cache.views import Views
+from ..diagnosing.evidence import is_correct
 from ..folds.catalog import RunState
 from ..statistics.rates import Z95, Pair
 from .curve import separation
@@ -92,7 +93,7 @@ def _errors(views: Views, run: RunState) -> Errors:
     scored = False
     for sample, verdict in zip(samples, verdicts, strict=True):
         if not sample.replay:
-            errors[sample.task].append(not (sample.clean and verdict.outcome == "pass"))
+            errors[sample.task].append(not is_correct(sample, verdict))
             scored = scored or verdict.outcome != "unscored"
     if not scored:
         raise BadInput(f"run {run.name!r} has no scored sample. Import it with --scorer.")
