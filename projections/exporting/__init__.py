@@ -1,0 +1,1 @@
+"""Runs as files that other tools, and other ledgers, can read."""
