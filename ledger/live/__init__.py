@@ -1,0 +1,1 @@
+"""Recording from inside another harness, while it runs."""
