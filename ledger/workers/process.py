@@ -19,6 +19,8 @@ sys.path += [entry for entry in sys.argv[1:] if entry not in sys.path]
 del sys.argv[1:]
 from evalledger.ledger.workers.serve import serve
 serve{!a}"""
+# Otherwise glibc hands each task's few megabytes back to the kernel, and faults them in again.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(32 << 20), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
 
 
 class Process:
@@ -40,6 +42,7 @@ class Process:
             [sys.executable, "-P", "-c", start, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            env=_KEEP_MEMORY | os.environ,
             start_new_session=True,  # Ctrl-C is the parent's to handle.
         )
         self._requests = cast(IO[bytes], self._child.stdin)
