@@ -63,7 +63,8 @@ class Policy:
             "reward": correct + 0.1 * (formatted - 1),
             "correct": correct,
             "format": formatted,
-            "kl_post": 0.004 + 0.006 * exp(-self.step / 10) + self._noise(0.001),
+            "kl_before": 0.001 + self._noise(0.0003),
+            "kl_after": 0.004 + 0.006 * exp(-self.step / 10) + self._noise(0.001),
         }
 
     def _call(self, language: str, chance: float) -> dict[str, Any]:

@@ -5,10 +5,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from ...ledger import Ledger
-from ...projections import audit, frontier, rescore
+from ...projections import audit, compare, create_receipt, frontier, rescore
+from ...projections.comparing.core import Comparison
 from ...projections.folds.gate import Frontier
 from ...projections.gating.trail import Audit
 from ...projections.operations.rescoring import RescoreResult
+from ..page import write_page
 from . import files
 from .curriculum import Curriculum
 
@@ -19,9 +21,12 @@ _REASON = "the answer check accepted the target anywhere in the output, not only
 class Demo(Struct, frozen=True, kw_only=True):
     folder: str
     ledger: str
+    page: str
+    receipt: str
     simulated: bool = True
     before_repair: Frontier
     repair: RescoreResult
+    comparisons: list[Comparison]
     frontier: Frontier
     audit: Audit
 
@@ -45,17 +50,22 @@ def run_demo(folder: str | Path | None = None) -> Demo:
 
         course.climb(to=4)
         course.round(5)
-        course.held_out("held-out-20")
+        earlier = course.held_out("held-out-20")
         course.train(20)
         course.climb(to=6)
         course.round(7)
-        course.held_out("held-out-40")
-        course.held_out("held-out-40-slow", timeout=120)
+        later = course.held_out("held-out-40")
+        unlike = course.held_out("held-out-40-slow", timeout=120)
+
+        pairs = [(earlier, later), (earlier, unlike)]
         return Demo(
             folder=str(path),
             ledger=str(path / files.LEDGER),
+            page=write_page(ledger, path / files.PAGE, compare=pairs).file,
+            receipt=create_receipt(ledger, frontier=True, output=path / files.RECEIPT).file,
             before_repair=before_repair,
             repair=repair,
+            comparisons=[compare(ledger, a, b) for a, b in pairs],
             frontier=frontier(ledger),
             audit=audit(ledger),
         )
