@@ -1,4 +1,4 @@
-"""The entry point that Inspect loads. Unless it is switched on, it imports and registers nothing."""
+"""The entry point that Inspect loads. Switched off, it imports and registers nothing."""
 
 import os
 from importlib import import_module

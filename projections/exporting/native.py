@@ -37,7 +37,7 @@ def native_lines(store: Store, runs: Sequence[Chosen]) -> Iterator[bytes]:
     erased = {track: redacted_draws(store, track) for track in {r.state.opened.track for r in runs}}
     for run in runs:
         state = run.state
-        header = header_of(store, run) | {
+        header: dict[str, Any] = header_of(store, run) | {
             "published": (state.sealed and state.sealed.published) or None,
             "source": linked_body(store, state.version, state.opened),
         }

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from ..cache.views import Views
 from ..folds.catalog import RunState, TrackState
-from ..folds.gate import Key, Mark, advance, in_order, judge
+from ..folds.gate import Key, Mark, Past, Stretch, advance, in_order, judge
 from ..gating.replay import replay
 from ..opinions import Opinion
 from ..reporting.pools import chosen_runs
@@ -49,9 +49,19 @@ def unearned(views: Views, runs: Sequence[RunState]) -> set[int]:
     return found
 
 
+class _Elsewhere(Past):
+    """The streaks of the ledger that imports the file."""
+
+    def __init__(self) -> None:
+        self.streaks: dict[tuple[Key, Stretch], int] = {}
+
+    def streak(self, key: Key, stretch: Stretch) -> int:
+        return self.streaks.get((key, stretch), 0)
+
+
 def _unearned_on(views: Views, track: TrackState, runs: list[RunState]) -> set[int]:
     met, exported = _met(views, track), {run.number for run in runs}
-    latest: dict[Key, Mark] = {}
+    past = _Elsewhere()
     found: set[int] = set()
     condition, signature = 0, None
     for run in runs:
@@ -64,13 +74,13 @@ def _unearned_on(views: Views, track: TrackState, runs: list[RunState]) -> set[i
             for count in views.counts(run.number)
         ]
         rounds = in_order(judge(track, there, counts, track.gates[-1]))
-        marks = advance(rounds, latest.get)
-        if any(mark.promoted and _key(mark) not in met for mark in marks):
+        marks = advance(rounds, past)
+        if any(mark.reached and _key(mark) not in met for mark in marks):
             found.add(run.number)
             for each in rounds:
                 each.round.reasons.append("unsealed")
-            marks = advance(rounds, latest.get)
-        latest |= {_key(mark): mark for mark in marks}
+            marks = advance(rounds, past)
+        past.streaks |= {(_key(m), (m.epoch, m.condition)): m.streak for m in marks}
     return found
 
 

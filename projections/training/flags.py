@@ -32,14 +32,16 @@ def flags_of(steps: Steps) -> list[Flag]:
 
 
 def _reward_without_correctness(steps: Steps) -> Flag | None:
-    for part, bar in windows(_having(steps, "reward", "correct")):
+    known = _having(steps, "reward", "correct")
+    scale = max([1, *map(abs, _series(known, "reward"))])
+    for part, bar in windows(known):
         reward, correct = trend_of(_series(part, "reward")), trend_of(_series(part, "correct"))
-        gain = reward.gain / max(1, abs(reward.start), abs(reward.end))
+        gain = reward.gain / scale
         rises = reward.deviate > bar and gain >= _REWARD_GAIN
         # Correctness that is too noisy to show a rise has not been shown to stay behind.
-        noise = 2 * correct.stderr
-        stays = correct.gain <= max(noise, _FLAT) and correct.gain + noise < gain / 2
-        if rises and stays and correct.end < _CEILING:
+        noise = correct.stderr
+        stays = correct.gain <= max(2 * noise, _FLAT) and correct.gain + 3 * noise < gain / 2
+        if rises and stays and correct.end + noise < _CEILING:
             return _flag(
                 "reward_without_correctness",
                 part,
@@ -88,7 +90,10 @@ def _constant_print(steps: Steps) -> Flag | None:
 
 
 def _growing_truncation(steps: Steps) -> Flag | None:
-    for part, bar in windows(_having(steps, "truncated")):
+    known = _having(steps, "truncated")
+    for part, bar in windows(known):
+        if part[0] is not known[0] and part[-1] is not known[-1]:
+            continue  # A rise that lasts shows from one end or the other. The rest is wandering.
         trend = trend_of(_series(part, "truncated"))
         if trend.deviate > bar and trend.gain >= _TRUNCATION_GAIN:
             return _flag(
