@@ -35,7 +35,7 @@ def _on_flag(name: str, tally: Tally, evidence: Evidence) -> Finding:
     raised, scored = tally.flags[name]
     passed = evidence.count(lambda s, v: v.flags.get(name) and is_correct(s, v))
     # A flag that is only ever raised has no denominator of its own.
-    scored = tally.attempts if raised == scored else scored
+    scored = tally.attempts if raised == scored and name not in _MEANINGS else scored
     text = "None of them passed."
     if passed:
         text = f"{of(passed, tally.correct)} of the passes came by that path, and the headline "

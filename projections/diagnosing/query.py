@@ -239,13 +239,13 @@ def _cautions(opinion: Opinion, runs: list[RunState]) -> Iterator[str]:
 def _measured(cells: list[Cell], tally: Tally) -> dict[str, str]:
     """What the evaluation shows under each name that a category of complaints might share."""
     shares = {
-        "flag: raised on": tally.flags,
-        "check: held on": tally.checks,
-        "component: right in": tally.components,
-        "family: passes": pairs_by(lambda cell: cell.family, cells),
+        "flag is raised on": tally.flags,
+        "check holds on": tally.checks,
+        "component is right in": tally.components,
+        "family passes": pairs_by(lambda cell: cell.family, cells),
     }
     return {
-        name: f"the {what} {count:,} of {whole:,}"
+        name: f"that {what} {count:,} of {whole:,}"
         for what, named in shares.items()
         for name, (count, whole) in named.items()
     }

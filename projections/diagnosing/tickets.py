@@ -1,7 +1,9 @@
 """Users' complaints, counted by category."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, cast
@@ -16,9 +18,10 @@ OTHER = "other"
 _ROWS = 10  # Rarer categories go under "other".
 _COLUMNS = {  # The names that each may have, the likeliest first.
     "category": ("category", "categories", "ticket_category", "type", "tag", "label", "reason"),
-    "count": ("count", "n", "tickets", "complaints", "ticket_count", "total"),
+    "count": ("count", "n", "tickets", "complaints", "ticket_count", "volume", "total"),
     "id": ("ticket_id", "id"),
 }
+_WHOLE = re.compile(r"\s*\d[\d,. ]*")
 _KNOWN = {name for names in _COLUMNS.values() for name in names}
 
 
@@ -94,10 +97,23 @@ def _complaints(name: str, encoding: str | None) -> Iterator[tuple[str | None, s
             if given and not columns["category"]:
                 found = ", ".join(list(given)[:20])[:300]
                 raise BadInput(f"no column is named `category` (it has: {found}). Rename one.")
+            if columns["category"] and not (columns["count"] or columns["id"]):
+                _refuse_unnamed_counts([row for _, row in islice(rows(), 200)], columns["category"])
             for place, row in rows():
                 with source.reading(place):
                     complaint = _complaint(row, columns)
                 yield complaint
+
+
+def _refuse_unnamed_counts(rows: list[dict[str, Any]], category: str) -> None:
+    """Counts under a name that we do not know would pass for one complaint in each category."""
+    if len(rows) > 1 and len({str(row.get(category)) for row in rows}) == len(rows):
+        for column in rows[0]:
+            if column != category and all(_WHOLE.fullmatch(str(row.get(column))) for row in rows):
+                raise BadInput(
+                    f"each category appears once, and {column!r} may hold their counts. Rename it "
+                    "to `count` if so, and else to `id`."
+                )
 
 
 def _complaint(

@@ -201,7 +201,7 @@ def test_another_score_decides_under_its_name(ledger):
         "category\tn\nTotal\t5\nwrong time\t1\nWrong_Time\t1\nbilling\t1\n\t2\n",
         '{"category": "wrong time"}\n{"category": ["Wrong time", "billing"]}\n{"text": "?"}\n'
         '{"category": "billing"}\n{"category": null}\n',
-        '[{"category": "wrong time", "count": 2}, {"category": "billing", "count": 1}, {"count": 2}]',
+        '[{"tag": "wrong time", "n": 2}, {"tag": "billing", "n": 1}, {"n": 2}]',
     ],
 )
 def test_tickets_as_people_save_them(tmp_path, text):
@@ -220,7 +220,7 @@ def test_rare_categories_go_under_other_and_lead_to_what_is_measured(ledger, tmp
     _, found = examined(
         ledger, [{"task": 1, "family": "time_zones", "correct": False}], tickets=file
     )
-    assert "time zones (the family: passes 0 of 1)" in found["tickets"].text
+    assert "time zones (that family passes 0 of 1)" in found["tickets"].text
 
 
 @pytest.mark.parametrize(
@@ -228,6 +228,7 @@ def test_rare_categories_go_under_other_and_lead_to_what_is_measured(ledger, tmp
     [
         ("topic,text\na,b\n", "no column is named `category`"),
         ("category,count\na,2\nb,many\n", "line 3"),
+        ("category,how many\na,40\nb,2\n", "'how many' may hold their counts"),
         ("category,count\na,-1\n", "no count"),
         ("category,count\na,\n", "is empty"),
         ('{"category": "a"}\n{"category": \n', "line 2"),
