@@ -65,7 +65,7 @@ def _row(check: Check) -> tuple[object, ...]:
 
 def _misses(check: Check) -> Iterator[str]:
     for sign in check.evidence:
-        if not sign.tried:
+        if not sign.tried and sign.source != "mutate":
             yield from paragraph(f"{sign.source} is rigged for {check.name}, but never scored it.")
         elif missed := sign.tried - sign.caught:
             withdrawn = " (since withdrawn)" if sign.withdrawn else ""

@@ -29,7 +29,6 @@ from ...ledger.store.base import Store
 from ...ledger.workers import executor
 from ..cache.file import views
 from ..folds.catalog import RunState
-from ..folds.tally import Shares
 from ..reporting.pools import chosen_runs
 from .evidence import SampleRef, ref_of
 from .signs import Status
@@ -109,19 +108,15 @@ def mutate(
             else Mutated(name, 0, 0, "unproven", [], {"it has no mutation": len(passing)})
             for name, function in matched.items()
         ]
-    counts = {each.name: (each.caught, each.tried) for each in results if each.tried}
-    if not counts:
+    counts = {each.name: (each.caught, each.tried) for each in results}
+    if not any(each.tried for each in results):
         causes = [f"{r.name}: {next(iter(r.no_proof))}" for r in results if matched[r.name]]
         raise BadInput(f"no sample was broken and judged ({'; '.join(causes)}). Repair that.")
     track = chosen[-1].opened.track
     if not dry_run:
         with ledger.batch() as batch:
             store_scorer(batch, loaded)
-            if reason:
-                nothing: Shares = dict.fromkeys(counts, (0, 0))
-                event = MutationsTried(track=track, scorer=loaded.hash, checks=nothing)
-                batch.link(event, body=reason)
-            batch.link(MutationsTried(track=track, scorer=loaded.hash, checks=counts))
+            batch.link(MutationsTried(track=track, scorer=loaded.hash, checks=counts), body=reason)
     unmatched = [name for name in functions if name not in matched.values()]
     holds = all(each.status != "blind" for each in results)
     return Mutations(

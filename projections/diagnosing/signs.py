@@ -69,14 +69,12 @@ def signs_of_life(views: Views, only: Owner | None = None) -> dict[Owner, dict[s
     """For each scorer and check, from every track. `only` spares reading the others' runs."""
     signs: dict[Owner, dict[str, list[Sign]]] = defaultdict(lambda: defaultdict(list))
     trials = [trial for track in views.tracks() for trial in track.mutations]
-    # An event that tried nothing withdraws the mutations of that check which came before it.
-    replaced: dict[tuple[str, str], int] = {}
+    replaced: set[tuple[str, str]] = set()
     for trial in sorted(trials, key=lambda each: -each.position):
         for check, (caught, tried) in trial.checks.items():
-            if not tried:
-                replaced[trial.scorer, check] = trial.position
-                continue
             withdrawn = (trial.scorer, check) in replaced
+            if trial.body and tried:  # It has a reason, so it withdraws those that came before.
+                replaced.add((trial.scorer, check))
             sign = Sign("mutate", trial.track, caught, tried, trial.time, trial.position, withdrawn)
             signs[trial.scorer, None][check].insert(0, sign)
     for each in judgings(views, views.runs_where("purpose = 'rigged' ORDER BY number")):
@@ -84,10 +82,13 @@ def signs_of_life(views: Views, only: Owner | None = None) -> dict[Owner, dict[s
             continue
         run, check = each.run, each.run.opened.rigged or ""
         cells = views.cells(run.number, each.rescore_number)
-        held, tried = total(cells).checks.get(check, (0, 0))
+        scored = total(cells).checks
+        held, tried = scored.get(check, (0, 0))
         time = each.rescore.started.time if each.rescore else _judged_at(views, run)
         sign = Sign(run.name, run.opened.track, tried - held, tried, time, each.position)
         signs[each.owner][check].append(sign)
+        for other in scored:
+            signs[each.owner].setdefault(other, [])
     return signs
 
 

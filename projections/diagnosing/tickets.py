@@ -69,14 +69,14 @@ def _complaints(name: str, encoding: str | None) -> Iterator[tuple[str | None, s
     from ...ledger.sources import records
     from ...ledger.sources.opening import open_source
     from ...ledger.sources.reader import Place, ReadOptions
-    from ...ledger.sources.table import layout_of, read_table
+    from ...ledger.sources.table import layout_of, table_rows
 
     def is_known(column: str) -> bool:
         return folded(column) in _KNOWN
 
     def rows() -> Iterator[tuple[Place, dict[str, Any]]]:
         if not is_json:
-            yield from read_table(source, is_known)
+            yield from table_rows(source, is_known)
             return
         for span in records.spans(source):
             with source.reading(span.start):

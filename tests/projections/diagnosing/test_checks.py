@@ -175,6 +175,12 @@ def test_a_mistaken_mutation_is_withdrawn_only_with_a_reason(ledger, files):
     assert [sign.withdrawn for sign in check.evidence] == [True, True, False]
 
 
+def test_a_check_without_a_mutation_is_listed_as_unproven(ledger, files):
+    mutate(ledger, files[1], {"answer": lambda sample: {"output": "no"}})
+    assert statuses(ledger) == {("score", "answer"): "proven", ("score", "in budget"): "unproven"}
+    assert not checks(ledger, max_age="7d").holds
+
+
 def test_retracted_runs_give_no_samples(ledger, files):
     ledger.retract("r1", reason="mistake")
     with pytest.raises(NotFound, match="nothing to break"):

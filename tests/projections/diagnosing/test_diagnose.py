@@ -197,7 +197,7 @@ def test_another_score_decides_under_its_name(ledger):
     "text",
     [
         "id,category\n1,Wrong time\n2, wrong  TIME \n3,billing\n4,\n5,Other\n1,billing\n",
-        "Complaints in May\n\nCategory;Count\nwrong time;2\nbilling;1\nother;2\nrare;0\n",
+        "Complaints in May\n\nCategory;Count\nwrong time;2\nbilling;1\nother;2\nGrand Total;5\n",
         "category\tn\nTotal\t5\nwrong time\t1\nWrong_Time\t1\nbilling\t1\n\t2\n",
         '{"category": "wrong time"}\n{"category": ["Wrong time", "billing"]}\n{"text": "?"}\n'
         '{"category": "billing"}\n{"category": null}\n',
