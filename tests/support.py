@@ -1,8 +1,10 @@
 """What many tests share: the command line, and small simulated histories."""
 
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -85,3 +87,30 @@ def record(ledger, run, samples, condition=CONDITION, **header):
     with ledger.run(run, condition=condition, **header) as recording:
         recording.add_many(samples)
     return samples
+
+
+def write_run(path, run, samples, condition=CONDITION, **header):
+    """A native file of one run. `run` may be None."""
+    named = {"run": run} if run else {}
+    return write_lines(path, {**named, "condition": condition, **header}, *samples)
+
+
+def write_gate(path, **changes):
+    Path(path).write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in (GATE | changes).items()))
+    return Path(path)
+
+
+def stored_rows(path):
+    """Every event and pack of a SQLite ledger, byte for byte. None if there is no ledger."""
+    if not Path(path).exists():
+        return None
+    with closing(sqlite3.connect(path)) as db:
+        return {*db.execute("SELECT * FROM stored_events"), *db.execute("SELECT * FROM packs")}
+
+
+def refused(ledger, *arguments, stdin=None):
+    """Checks that a command exits 2 and leaves the ledger as it was. Returns its message."""
+    before = stored_rows(ledger)
+    result = cli(ledger, *arguments, code=2, stdin=stdin)
+    assert stored_rows(ledger) == before
+    return result.stderr
