@@ -25,6 +25,10 @@ def shares(pairs: Mapping[str, tuple[int, int]]) -> str:
     return ", ".join(f"{name} {share(pair)}" for name, pair in pairs.items())
 
 
+def amount(value: float) -> str:
+    return f"{value:,.2f}" if 0.1 <= value < 1e12 else f"{value:.3g}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -91,7 +91,7 @@ class Ledger:
 
         keys = {
             "track": track,
-            "condition": None if condition is None else dict(condition),
+            "condition": condition,
             "expected": expected,
             "exchangeable": exchangeable,
             "purpose": purpose,

@@ -1,22 +1,25 @@
 """Whose verdicts a figure rests on: the original ones, a re-score's, or a harness's other score."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from msgspec import structs
 
 from ..ledger.errors import NotFound, suggest
+from ..ledger.events import VerdictRecorded
 from ..ledger.samples.verdicts import graded
 from .cache.views import Views
 from .folds.catalog import RescoreState, RunState
 from .folds.rounds import Count, counts_of
-from .folds.tally import Cell, cells_of
+from .folds.tally import Cell
 
 
 class Opinion:
     """The original verdicts. Subclasses are what `--under` names, and are never blended in."""
 
     name: str | None = None
+    _number = 0  # Of the re-score.
+    _regrade: Callable[[VerdictRecorded], VerdictRecorded] | None = None
 
     def __init__(self, views: Views) -> None:
         self.views = views
@@ -25,16 +28,36 @@ class Opinion:
         return True
 
     def cells(self, run: RunState) -> list[Cell]:
-        return self.views.cells(run.number)
+        return self.views.cells(run.number, self._number)
 
     def counts(self, run: RunState, tasks: Sequence[str] | None = None) -> list[Count]:
-        return self.views.counts(run.number, 0, tasks)
+        return self.views.counts(run.number, self._number, tasks)
+
+    def together(self, runs: Sequence[RunState]) -> list[Cell]:
+        """The runs' cells, in which a sample is reused only if one of these runs held it first."""
+        numbers = {run.number for run in runs}
+        return [
+            cell
+            for run in runs
+            for cell in (self._from_events(run, numbers) if run.reused else self.cells(run))
+        ]
+
+    def _from_events(self, run: RunState, among: set[int] | None = None) -> list[Cell]:
+        from .cache.reuse import cells_from_events, origins_of
+
+        views, count = self.views, run.samples
+        if self._number:
+            count = sum(each[5] for each in self.counts(run))
+        origins = origins_of(views.db, run, among) if run.reused else {}
+        return cells_from_events(
+            views.store, run.number, self._number, count, origins, self._regrade
+        )
 
 
 class Rescored(Opinion):
     def __init__(self, views: Views, rescore: RescoreState) -> None:
         super().__init__(views)
-        self.rescore, self.name = rescore, rescore.name
+        self.rescore, self.name, self._number = rescore, rescore.name, rescore.number
 
     @cached_property
     def _runs(self) -> set[int]:
@@ -43,12 +66,6 @@ class Rescored(Opinion):
     def covers(self, run: RunState) -> bool:
         return run.number in self._runs
 
-    def cells(self, run: RunState) -> list[Cell]:
-        return self.views.cells(run.number, self.rescore.number)
-
-    def counts(self, run: RunState, tasks: Sequence[str] | None = None) -> list[Count]:
-        return self.views.counts(run.number, self.rescore.number, tasks)
-
 
 class OtherScore(Opinion):
     """A sample that lacks the score is unscored under it."""
@@ -56,25 +73,13 @@ class OtherScore(Opinion):
     def __init__(self, views: Views, score: str) -> None:
         super().__init__(views)
         self.name = self._score = score
+        self._regrade = lambda v: structs.replace(v, outcome=graded(v.scores.get(score)))
 
     def covers(self, run: RunState) -> bool:
         return any(self._score in cell.tally.scores for cell in self.views.cells(run.number))
 
     def cells(self, run: RunState) -> list[Cell]:
-        from .cache.reuse import origins_of
-        from .cache.windows import stored_range
-
-        origins = origins_of(self.views.db, run) if run.reused else {}
-        cells: list[Cell] = []
-        for first in range(1, run.samples + 1, 10_000):
-            last = min(run.samples, first + 9_999)
-            samples, originals = stored_range(self.views.store, run.number, first, last)
-            verdicts = [
-                structs.replace(v, outcome=graded(v.scores.get(self._score))) for v in originals
-            ]
-            owners = [origins.get(version, 0) for version in range(first, last + 1)]
-            cells += cells_of(run.number, samples, verdicts, None, originals, owners)
-        return cells
+        return self._from_events(run)
 
     def counts(self, run: RunState, tasks: Sequence[str] | None = None) -> list[Count]:
         return counts_of(self.cells(run))

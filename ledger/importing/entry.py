@@ -12,7 +12,7 @@ from ..aggregates import Run, filed_under, load_rescore, load_run
 from ..conditions import condition_of
 from ..events import SAMPLE, VERDICT, RescoreStarted
 from ..rescoring import writer
-from ..runs.copies import find_original, index_of, standing_runs
+from ..runs.copies import anchors_of, find_original, standing_runs
 from ..runs.lifecycle import check_open, declare_scorer, open_run, opening, seal_run
 from ..runs.starting import store_scorer
 from ..runs.summary import Summary
@@ -21,7 +21,7 @@ from ..store.batch import Batch
 from ..store.commits import framed
 from .drafts import Draft, Spooled
 from .reconciling import Opinion, reconcile
-from .settling import content_of, events_of, probe_indexes, settle
+from .settling import content_of, events_of, probes_in, settle
 
 if TYPE_CHECKING:
     from ..scorers import Scorer
@@ -45,8 +45,8 @@ class Entry:
 
     def __init__(self, view: Batch, draft: Draft, header: Header, scorer: "Scorer | None") -> None:
         self._draft, self._header, self._scorer = draft, header, scorer
-        self._anchor = settle(draft, condition_of(header.condition))
-        identified = draft.header.run and self._anchor
+        self._timed = settle(draft, condition_of(header.condition))
+        identified = draft.header.run and self._timed
         self.content = None if identified else content_of(draft, view.store.identity.secret)
         self._added = 0
         self._rescore: str | None = None
@@ -104,11 +104,10 @@ class Entry:
         indexes = [streams.content(self.content.origin)] if self.content else []
         renamed = [run.opened.run for index in indexes for run in standing_runs(batch, index)]
         copy_of = renamed[0] if renamed else None
-        if self._anchor and not copy_of:
-            copy_of = find_original(
-                batch, probe_indexes(self._draft), lambda: events_of(self._draft)
-            )
-            indexes += [] if copy_of else [index_of(self._anchor)]
+        if self._timed and not copy_of:
+            draft, event = self._draft, self._event
+            copy_of = find_original(batch, event, probes_in(draft), lambda: events_of(draft))
+            indexes += [] if copy_of else anchors_of(batch, event, probes_in(draft))
         store_scorer(batch, self._scorer)
         self._summary = Summary()
         return open_run(batch, structs.replace(self._event, copy_of=copy_of), self._header, indexes)

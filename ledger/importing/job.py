@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from ..errors import BadInput, Conflict
 from ..handle import Ledger
 from ..runs.lifecycle import DEFAULT_TRACK, check_name
 from ..runs.starting import scored_by
-from ..sources.reader import ReadOptions
+from ..sources.reader import ReadOptions, Source
 from ..store.batch import Batch
 from ..training import Steps
 from .drafts import File
@@ -55,20 +56,19 @@ def run_import(
     jobs: int | None = None,
 ) -> Outcome:
     names = sources.find_files(paths, options)
-    if "-" in names:  # It cannot be read a second time.
-        with ledger.batch():
-            pass
-    while True:
-        ledger.store.look_again()
-        with TemporaryDirectory(prefix="evalledger-") as scratch, closing(Spool()) as spool:
-            job = _Job(ledger, overrides, scorer)
-            files = read_files(
-                names, options, scorer, jobs, job.secret, spool, Path(scratch), ledger.progress
-            )
-            try:
+    with TemporaryDirectory(prefix="evalledger-") as scratch:
+
+        @cache  # Standard input cannot be read a second time.
+        def opened(name: str) -> Source:
+            return sources.open_source(name, options, Path(mkdtemp(dir=scratch)))
+
+        while True:
+            ledger.store.look_again()
+            with closing(Spool()) as spool, suppress(_CreatedElsewhere):
+                job = _Job(ledger, overrides, scorer)
+                files = [File(name, spool) for name in names]
+                read_files(files, opened, options, scorer, jobs, job.secret, ledger.progress)
                 return job.record(in_order(files))
-            except _CreatedElsewhere:
-                continue
 
 
 class _Job:

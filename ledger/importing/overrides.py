@@ -6,6 +6,7 @@ from typing import Any, cast
 from msgspec import Struct, structs
 
 from ..errors import BadInput
+from ..runs.lifecycle import check_name
 from ..samples.model import Header, Purpose
 
 
@@ -15,6 +16,11 @@ class Overrides(Struct, frozen=True):
     purpose: Purpose | None = None
     rigged: str | None = None
     condition: Mapping[str, Any] = {}  # A dotted name reaches into an object.
+
+    def __post_init__(self) -> None:
+        for kind, name in (("track", self.track), ("run", self.run)):
+            if name is not None:
+                check_name(kind, name)
 
     def apply(self, header: Header) -> Header:
         condition = header.condition

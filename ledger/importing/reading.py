@@ -1,7 +1,7 @@
 """Reads files into the spool, on all cores when that pays."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 from .. import sources
 from ..errors import LedgerError, Unavailable
 from ..progress import Progress
-from ..sources.reader import Block, ReadOptions, Row
+from ..sources.reader import Block, ReadOptions, Row, Source
 from ..workers import executor
 from .drafts import File
 from .parts import prepare
-from .spool import Spool
 
 if TYPE_CHECKING:
     from ..scorers import Scorer
@@ -23,25 +22,23 @@ _BLOCK_ROWS = 256
 
 
 def read_files(
-    names: list[str],
+    files: list[File],
+    opened: Callable[[str], Source],
     options: ReadOptions,
     scorer: "Scorer | None",
     jobs: int | None,
     secret: bytes,
-    spool: Spool,
-    scratch: Path,
     progress: Progress,
-) -> list[File]:
-    files = [File(name, spool) for name in names]
+) -> None:
     owners: deque[File] = deque()
 
     def blocks() -> Iterator[Block]:
-        for number, file in enumerate(files):
-            for block in _blocks(file, options, scratch / str(number)):
+        for file in files:
+            for block in _blocks(file, opened, options):
                 owners.append(file)
                 yield block
 
-    jobs = jobs or (None if sum(map(_weight, names)) > _INLINE_BYTES else 1)
+    jobs = jobs or (None if sum(_weight(file.name) for file in files) > _INLINE_BYTES else 1)
     done = 0
     with executor(jobs, isolate=scorer is not None and not scorer.builtin) as pool:
         for items in pool.map(partial(prepare, secret, options.mapping, scorer), blocks()):
@@ -51,7 +48,6 @@ def read_files(
                 file.take(item)
             done += file.samples
             progress("Reading", done, None)
-    return files
 
 
 def in_order(files: list[File]) -> list[File]:
@@ -68,11 +64,10 @@ def _weight(name: str) -> int:
     return path.stat().st_size * (8 if path.suffix in (".eval", ".gz") else 1)
 
 
-def _blocks(file: File, options: ReadOptions, scratch: Path) -> Iterator[Block]:
+def _blocks(file: File, opened: Callable[[str], Source], options: ReadOptions) -> Iterator[Block]:
     rows: list[Row] = []
     try:
-        scratch.mkdir()
-        file.source = sources.open_source(file.name, options, scratch)
+        file.source = opened(file.name)
         for item in sources.read(file.source, options):
             if not callable(item):
                 rows.append(item)

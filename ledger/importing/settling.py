@@ -12,11 +12,12 @@ from ..codec import encode
 from ..conditions import Condition, condition_of
 from ..errors import BadInput
 from ..events import SampleRecorded, VerdictRecorded, decode_as
-from ..runs.copies import Draw, index_of
+from ..runs.copies import Draw
 from ..runs.duplicates import conflict, differing_facts, without_body
 from ..runs.lifecycle import keyed
 from ..runs.stored import sample_from
 from ..samples.model import Sample
+from ..samples.parsing import read_body
 from ..samples.verdicts import outcome_of
 from ..store.bodies import bodies_in
 from .drafts import Draft, Spooled
@@ -30,14 +31,14 @@ class Content(Struct, frozen=True):
     name: str  # From public facts alone, so it is the same in every ledger and gives nothing away.
 
 
-def settle(draft: Draft, condition: Condition) -> Draw | None:
+def settle(draft: Draft, condition: Condition) -> bool:
     """Numbers attempts, applies the scorer's lists of checks, and drops or refuses repeats.
 
-    Returns the run's anchor, if it has timings.
+    Returns whether the run has timings.
     """
     counts: Counter[int] = Counter()
     keys: set[int] = set()  # Hashes only, to stay small. A clash is looked at properly.
-    anchors: list[Draw] = []
+    timed = False
     for piece in draft.pieces:
         outline = draft.outline(piece)
         if outline.unnumbered:
@@ -46,16 +47,16 @@ def settle(draft: Draft, condition: Condition) -> Draw | None:
             base = hash(cell)
             counts[base] += len(indexes)
             keys.update([base + outline.attempts[index] for index in indexes])
-        anchors += [min(outline.probes)] if outline.probes else []
+        timed = timed or bool(outline.probes)
     if len(keys) < draft.count:
         _drop_repeats(draft)
     if condition.checks("secondary") or condition.checks("required"):
         _apply_lists(draft, condition)
-    return min(anchors, default=None)
+    return timed
 
 
-def probe_indexes(draft: Draft) -> list[str]:
-    return [index_of(probe) for piece in draft.pieces for probe in draft.outline(piece).probes]
+def probes_in(draft: Draft) -> Iterator[Draw]:
+    return (probe for piece in draft.pieces for probe in draft.outline(piece).probes)
 
 
 def events_of(draft: Draft) -> Iterator[SampleRecorded]:
@@ -125,6 +126,8 @@ def _check_repeat(draft: Draft, earlier: Part, at: int, part: Part, index: int) 
     differing = differing_facts(old, new, lambda: (whole(earlier, at), whole(part, index)))
     if (earlier.stated or earlier.verdicts)[at] != (part.stated or part.verdicts)[index]:
         differing.append("verdict")
+    if None in (read_body(_body(earlier, at)).attempt, read_body(_body(part, index)).attempt):
+        differing = differing or ["`attempt`, which one of them leaves out"]
     if differing:
         here, there = (
             draft.source.locate(part.places[index]),
@@ -134,10 +137,12 @@ def _check_repeat(draft: Draft, earlier: Part, at: int, part: Part, index: int) 
 
 
 def whole(part: Part, index: int) -> Sample | None:
+    return sample_from(decode_as(SampleRecorded, part.samples[index]), _body(part, index))
+
+
+def _body(part: Part, index: int) -> bytes:
     packs = (pack for pack in part.packs if pack.first <= index < pack.first + pack.count)
-    return sample_from(
-        decode_as(SampleRecorded, part.samples[index]), next(bodies_in(packs, index, index))
-    )
+    return next(bodies_in(packs, index, index))
 
 
 def _apply_lists(draft: Draft, condition: Condition) -> None:

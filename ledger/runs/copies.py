@@ -1,16 +1,17 @@
 """Finds old outputs that come back under a new run id.
 
-A run with timings is filed under the mark of one sample, its anchor. A later run looks up one mark
-for each of its cells, and is compared in full only with the runs that it finds.
+A run with timings is filed under a few of its draws, its anchors. A later run looks up one draw for
+each of its cells, and is compared in full only with the runs that it finds.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import islice
 
 from blake3 import blake3
 
 from .. import streams
-from ..aggregates import Run, filed_under, load_run
+from ..aggregates import Run, filed_under, load_run, load_track
 from ..codec import encode
 from ..events import RunOpened, SampleRecorded
 from ..store.batch import Batch
@@ -19,6 +20,7 @@ from .stored import sample_events
 Cell = tuple[str, str, str]
 # A sample without its attempt number or verdict, neither of which makes an old output fresh.
 Draw = tuple[str, str, str, bytes, float, float, bytes]
+_ANCHORED_TASKS = 16
 
 
 def draw_of(sample: SampleRecorded) -> Draw:
@@ -56,20 +58,48 @@ def standing_runs(batch: Batch, index: str) -> list[Run]:
     return runs
 
 
+def anchors_of(batch: Batch, run: RunOpened, probes: Iterable[Draw]) -> list[str]:
+    """The indexes to file a run under: its first tasks, and each that is a round of its gate."""
+    declared = load_track(batch, run.track).gate if run.purpose == "evaluation" else None
+    least: dict[str, Draw] = {}
+    for probe in probes:
+        task = probe[0]
+        if task in least:
+            least[task] = min(probe, least[task])
+        elif len(least) < _ANCHORED_TASKS or (declared and declared.gate.index(task) is not None):
+            least[task] = probe
+    return list(map(index_of, least.values()))
+
+
 def find_original(
     batch: Batch,
-    indexes: list[str],
+    run: RunOpened,
+    probes: Iterable[Draw],
     samples: Callable[[], Iterable[SampleRecorded]],
-    itself: int = 0,
 ) -> str | None:
-    """The id of a run, other than number `itself`, all of whose draws these samples repeat."""
-    found = [run for index in batch.present(indexes) for run in standing_runs(batch, index)]
-    candidates = [run for run in found if run.number != itself and not run.copy_of]
+    """The id of another run whose draws these samples repeat in full, or are cut down from."""
+    found: dict[int, Run] = {}
+    indexes = map(index_of, probes)
+    while some := list(islice(indexes, 500)):
+        found |= {o.number: o for index in batch.present(some) for o in standing_runs(batch, index)}
+    candidates = [
+        o for number, o in sorted(found.items()) if number != run.position and not o.copy_of
+    ]
     if not candidates:
         return None
     batch.commit()  # A candidate may still be in it.
     ours = Counter(map(hash, map(draw_of, samples())))
-    for run in sorted(candidates, key=lambda run: run.number):
-        if Counter(map(hash, map(draw_of, sample_events(batch.store, run.number)))) <= ours:
-            return run.opened.run
+    for other in candidates:
+        theirs = Counter(map(hash, map(draw_of, sample_events(batch.store, other.number))))
+        if ours <= theirs or (
+            theirs and theirs <= ours and not _retries(batch, run, samples(), other)
+        ):
+            return other.opened.run
     return None
+
+
+def _retries(batch: Batch, run: RunOpened, samples: Iterable[SampleRecorded], other: Run) -> bool:
+    """A harness's retry adds new draws, and owns up to the old ones by their uuids."""
+    uuids = {sample.uuid for sample in samples if sample.uuid}
+    theirs = sample_events(batch.store, other.number)
+    return run.track == other.opened.track and all(sample.uuid in uuids for sample in theirs)

@@ -25,7 +25,7 @@ from ..events import (
 from ..samples.credentials import without_credentials
 from ..samples.model import Header, Published
 from ..store.batch import Batch
-from .copies import find_original, index_of, probes_of
+from .copies import anchors_of, find_original, probes_of
 from .stored import sample_events
 from .summary import Summary, summarise
 
@@ -163,15 +163,14 @@ def seal_run(
 
 def _file_or_find_original(batch: Batch, run: Run) -> str | None:
     probes = probes_of(sample_events(batch.store, run.number))
-    indexes = list(map(index_of, probes))
     original = find_original(
-        batch, indexes, lambda: sample_events(batch.store, run.number), run.number
+        batch, run.opened, probes, lambda: sample_events(batch.store, run.number)
     )
-    if probes and not original:
-        # The run's index ends with a pointer to its opening, as long as it is not sealed.
-        pointer = batch.last(streams.run(run.opened.run))
-        assert pointer is not None
-        batch.append(index_of(min(probes)), pointer[1], [pointer[2]])
+    # Until the seal, the run's own index ends with a pointer to its opening.
+    pointer = batch.last(streams.run(run.opened.run))
+    if pointer and not original:
+        for index in anchors_of(batch, run.opened, probes):
+            batch.append(index, pointer[1], [pointer[2]])
     return original
 
 

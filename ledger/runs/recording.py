@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import count, islice
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
@@ -172,7 +172,9 @@ class Recording:
     ) -> Added:
         event, cell = entry.event, entry.event.key[:3]
         if entry.sample.attempt is None:
-            event = structs.replace(event, attempt=self._cells[cell] + cells[cell])
+            keys = ((*cell, number) for number in count(self._cells[cell] + cells[cell]))
+            free = next(key for key in keys if key not in self._versions and key not in fresh)
+            event = structs.replace(event, attempt=free[3])
             entry = structs.replace(entry, event=event)
         verdict = decode_as(VerdictRecorded, entry.verdict)
         new = event.key not in self._versions and event.key not in fresh

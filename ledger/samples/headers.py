@@ -1,12 +1,14 @@
 """A native header line, as people type it."""
 
+import math
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import msgspec
 
 from ..codec import plain
 from ..errors import BadInput
+from ..limits import NESTING
 from . import spellings
 from .credentials import without_credentials
 from .keys import HEADER_KEYS
@@ -48,7 +50,7 @@ def parse_header(record: Mapping[str, Any]) -> Header:
     """Keys that are no header keys are kept in `source`, unless they look like a mistake."""
     fields: dict[str, Any] = {}
     others: dict[str, Any] = {}
-    for given, value in plain(record).items():
+    for given, value in plain(_spelt_out(record)).items():
         if (key := folded(given)) not in _RULES:
             _refuse_if_mistaken(given, record)
             others[given] = value
@@ -59,6 +61,17 @@ def parse_header(record: Mapping[str, Any]) -> Header:
         return msgspec.convert({**fields, "source": without_credentials(source)}, Header)
     except msgspec.ValidationError as error:
         raise BadInput(f"the header is not valid: {error}. Correct the value.") from None
+
+
+def _spelt_out(value: Any, depth: int = 0) -> Any:
+    """Strict JSON would make null of an infinite setting, and so drop it from the signature."""
+    if isinstance(value, float) and math.isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    if isinstance(value, Mapping) and depth < NESTING:
+        return {k: _spelt_out(v, depth + 1) for k, v in cast(Mapping[Any, Any], value).items()}
+    if isinstance(value, list | tuple) and depth < NESTING:
+        return [_spelt_out(item, depth + 1) for item in cast(list[Any], value)]
+    return value
 
 
 def _refuse_if_mistaken(given: str, record: Mapping[str, Any]) -> None:

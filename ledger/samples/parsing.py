@@ -1,5 +1,6 @@
 """From a JSON line or a dict to a sample and the body that is stored for it, and back."""
 
+import json
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -101,7 +102,10 @@ def parse_record(
             if type(line.task) is not str:
                 line.task = str(line.task)
             return line, record
-    return _parse_loose(decode(record), mapping or {})
+    parsed = _parse_loose(decode(record), mapping or {})
+    if isinstance(parsed, Header) and b"Infinity" in record:
+        return _parse_loose(json.loads(record), mapping or {})  # As a setting it has a meaning.
+    return parsed
 
 
 def _is_tidy(line: Sample) -> bool:

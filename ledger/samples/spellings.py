@@ -7,6 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from ..errors import BadInput
+from .credentials import without_credentials
 
 _BLANKS = frozenset(("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"))
 _INFINITE = frozenset(("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"))
@@ -30,7 +31,7 @@ def folded(name: str) -> str:
 
 
 def shown(value: object) -> str:
-    text = repr(value)
+    text = repr(without_credentials(value))
     return text if len(text) <= 60 else text[:57] + "..."
 
 

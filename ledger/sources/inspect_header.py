@@ -198,6 +198,6 @@ def _published(results: Json, names: tuple[str, ...]) -> list[Json]:
         if name and metric:
             reducer = score.get("reducer")
             label = metric if reducer in (None, "mean") else f"{metric} ({reducer})"
-            value, rows = metrics[metric].get("value"), results.get("completed_samples")
+            value, rows = metrics[metric].get("value"), results.get("total_samples")
             figures += headline(label, value, name, rows)
     return figures

@@ -59,7 +59,7 @@ def read_table(
     """Each row's place, and its cells that are not blank, by their column's name."""
     width = 0
     held = None
-    for row in _cells(source, is_known):
+    for row in table_rows(source, is_known):
         if held:
             width = max(width, len(held[1]))
             yield held
@@ -79,9 +79,10 @@ def _is_total(source: Source, place: str, cells: dict[str, str], width: int) -> 
     return True
 
 
-def _cells(
-    source: Source, is_known: Callable[[str], object]
+def table_rows(
+    source: Source, is_known: Callable[[str], object] = bool
 ) -> Iterator[tuple[str, dict[str, str]]]:
+    """Like `read_table`, but with a last row that is a total too."""
     layout = layout_of(source, is_known)
     columns = layout.columns
     for name in columns:

@@ -4,9 +4,10 @@ That is rare, so cells are first counted as if it never happened, and a run is c
 """
 
 import sqlite3
+from collections.abc import Callable, Container
 
 from ...ledger import streams
-from ...ledger.events import VERDICT, decode_verdicts
+from ...ledger.events import VERDICT, VerdictRecorded, decode_verdicts
 from ...ledger.store.base import Store
 from ..folds.catalog import RunState
 from ..folds.tally import Cell, cells_of
@@ -32,7 +33,9 @@ def borrowers(db: sqlite3.Connection, run: int) -> set[int]:
     }
 
 
-def origins_of(db: sqlite3.Connection, run: RunState) -> dict[int, int]:
+def origins_of(
+    db: sqlite3.Connection, run: RunState, among: Container[int] | None = None
+) -> dict[int, int]:
     """The versions of a run's reused samples, each with the run that held it first."""
     rows = db.execute(
         f"SELECT later.version, first.run {_CLASH} JOIN run_states r ON r.number = first.run "
@@ -40,7 +43,39 @@ def origins_of(db: sqlite3.Connection, run: RunState) -> dict[int, int]:
         "ORDER BY first.position DESC",
         (run.first, run.last, run.number, run.opened.track),
     )
-    return {} if run.opened.copy_of else dict(rows)
+    return (
+        {} if run.opened.copy_of else dict(row for row in rows if among is None or row[1] in among)
+    )
+
+
+def cells_from_events(
+    store: Store,
+    run: int,
+    rescore: int,
+    count: int,
+    origins: dict[int, int],
+    regrade: Callable[[VerdictRecorded], VerdictRecorded] | None = None,
+) -> list[Cell]:
+    """The cells of a run's first `count` samples, without their positions."""
+    cells: dict[tuple[object, ...], Cell] = {}
+    for first in range(1, count + 1, _PAGE):
+        last = min(count, first + _PAGE - 1)
+        samples, originals = stored_range(store, run, first, last)
+        verdicts = list(map(regrade, originals)) if regrade else originals
+        if rescore:
+            verdicts = decode_verdicts(
+                store.states(streams.verdicts(run, rescore), VERDICT, first, last)
+            )
+        owners = [origins.get(version, 0) for version in range(first, last + 1)]
+        before = None if verdicts is originals else originals
+        for cell in cells_of(run, samples, verdicts, None, before, owners):
+            if (held := cells.setdefault((*_dimensions(cell), cell.origin), cell)) is not cell:
+                held.tally.extend(cell.tally)
+    return list(cells.values())
+
+
+def _dimensions(cell: Cell) -> tuple[object, ...]:
+    return cell.task, cell.language, cell.strategy, cell.family, cell.replay
 
 
 def recount(db: sqlite3.Connection, store: Store, run: RunState) -> None:
@@ -56,20 +91,9 @@ def recount(db: sqlite3.Connection, store: Store, run: RunState) -> None:
     positions = {tuple(key): position for position, *key in db.execute(sql, (run.number,))}
     sql = "SELECT rescore, sum(attempts) FROM tallies WHERE run = ? GROUP BY rescore"
     for rescore, count in db.execute(sql, (run.number,)).fetchall():
-        cells: dict[tuple[object, ...], Cell] = {}
-        for first in range(1, count + 1, _PAGE):
-            last = min(count, first + _PAGE - 1)
-            samples, originals = stored_range(store, run.number, first, last)
-            states = store.states(streams.verdicts(run.number, rescore), VERDICT, first, last)
-            owners = [origins.get(version, 0) for version in range(first, last + 1)]
-            before = originals if rescore else None
-            for cell in cells_of(
-                run.number, samples, decode_verdicts(states), None, before, owners
-            ):
-                key = cell.task, cell.language, cell.strategy, cell.family, cell.replay
-                cell.position = 0 if rescore else positions[key]
-                if (held := cells.setdefault((*key, cell.origin), cell)) is not cell:
-                    held.tally.extend(cell.tally)
+        cells = cells_from_events(store, run.number, rescore, count, origins)
+        for cell in () if rescore else cells:
+            cell.position = positions[_dimensions(cell)]
         db.execute("DELETE FROM tallies WHERE run = ? AND rescore = ?", (run.number, rescore))
-        rows = [cell_row(cell, rescore) for cell in cells.values()]
+        rows = [cell_row(cell, rescore) for cell in cells]
         db.executemany("INSERT INTO tallies VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", rows)

@@ -56,7 +56,7 @@ class _Pool:
     def groups(self) -> dict[tuple[Any, ...], Group]:
         runs, opinion = list(self._runs.values()), self._opinion
         covered = [run for run in runs if opinion.covers(run)]
-        split = self._split([cell for run in covered for cell in opinion.cells(run)])
+        split = self._split(opinion.together(covered))
         if set(self._splits) <= {"run"}:  # A run without samples is still shown, and marked.
             for run in covered:
                 split.setdefault((run.number,) if self._splits else (), [])
