@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from math import sqrt
 
 from msgspec import Struct
 
 from .figures import StepFigures
-from .trends import trend_of, windows
+from .trends import jitter, trend_of, windows
 
 _REWARD_GAIN = 0.05  # Of the reward's scale, which is at least 1.
 _FLAT = 0.02
@@ -34,12 +35,14 @@ def flags_of(steps: Steps) -> list[Flag]:
 def _reward_without_correctness(steps: Steps) -> Flag | None:
     known = _having(steps, "reward", "correct")
     scale = max([1, *map(abs, _series(known, "reward"))])
+    step_noise = jitter(_series(known, "correct"))
     for part, bar in windows(known):
         reward, correct = trend_of(_series(part, "reward")), trend_of(_series(part, "correct"))
         gain = reward.gain / scale
         rises = reward.deviate > bar and gain >= _REWARD_GAIN
-        # Correctness that is too noisy to show a rise has not been shown to stay behind.
-        noise = correct.stderr
+        # Correctness that is too noisy to show a rise has not been shown to stay behind. A short
+        # part can look quiet by chance, so it is taken to be as noisy as the whole.
+        noise = max(correct.stderr, 0 if part is known else step_noise * sqrt(12 / len(part)))
         stays = correct.gain <= max(2 * noise, _FLAT) and correct.gain + 3 * noise < gain / 2
         if rises and stays and correct.end + noise < _CEILING:
             return _flag(

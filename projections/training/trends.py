@@ -1,6 +1,7 @@
 """Whether a noisy series rises."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from math import fsum, inf, log1p, sqrt
 from typing import TypeVar
 
@@ -37,6 +38,12 @@ def windows(points: Sequence[T]) -> Iterator[tuple[Sequence[T], float]]:
         for halves in range(2 * parts, 1, -1) if size >= _LEAST_PART else ():
             end = halves * count // (2 * parts)
             yield points[end - size : end], _PART
+
+
+def jitter(values: Sequence[float]) -> float:
+    """The standard deviation of one step's noise, from differences, which a trend barely moves."""
+    squares = [(after - before) ** 2 for before, after in pairwise(values)]
+    return sqrt(fsum(squares) / len(squares) / 2) if squares else 0
 
 
 def trend_of(values: Sequence[float]) -> Trend:

@@ -133,7 +133,7 @@ def test_redacted_samples_keep_their_figures_and_lose_their_text(ledger, carried
     support.record(ledger, "first", [sample, {"task": "2", "correct": False, "latency": 2}])
     support.record(ledger, "retry", [{"task": "1", "uuid": "u", "checks": {"a": True}}])
     before = figures(ledger)
-    writing.redact(ledger, "first", reason="a leak")
+    writing.redact(ledger, "first", "1", reason="a leak")
 
     fresh, _ = carried()
 

@@ -102,7 +102,7 @@ class Growing(SampleSource):
 
 def _into(name, run, tasks, **options):
     os.environ["EVALLEDGER_INSPECT"] = f"{name}.db"
-    run(tasks, model="mockllm/model", display="none", **{"log_dir": name, **options})
+    run(tasks, model="mockllm/model", display="plain", **{"log_dir": name, **options})
 
 
 def _flaky():
@@ -149,5 +149,7 @@ if __name__ == "__main__":  # Inspect starts slowly, so these share a process.
     _into("grown", eval, Task(Growing(), solver=answer(), scorer=match()))
     _into("url", eval, sums(), fail_on_error=False, log_dir=Path("url").resolve().as_uri())
     _while_locked()
+    Path("unwritable.db").mkdir()
+    _into("unwritable", eval, sums(), fail_on_error=False)
     _miss_the_first_samples()
     _into("missed", eval, sums(), fail_on_error=False, max_samples=1)

@@ -74,7 +74,7 @@ def evaluated(tmp_path_factory):
 @pytest.fixture(scope="module")
 def scripted(tmp_path_factory):
     folder = new_folder(tmp_path_factory)
-    run_in(folder, "tasks.py", ledger="1")
+    (folder / "printed").write_text(run_in(folder, "tasks.py", ledger="1"))
     return folder
 
 
@@ -161,6 +161,13 @@ def test_other_evals_give_the_report_of_their_logs(scripted, path, name, attempt
 
 def test_the_eval_goes_on_while_the_ledger_is_locked(scripted):
     assert (scripted / "locked-ran").read_text() == "0"
+
+
+def test_a_ledger_that_cannot_be_written_gets_a_warning_and_spares_the_log(scripted, path):
+    assert "Complete it with `evalledger import" in " ".join(
+        (scripted / "printed").read_text().split()
+    )
+    assert support.cli_json(path, "import", scripted / "unwritable")["runs"][0]["added"] == 6
 
 
 def test_an_eval_set_counts_no_sample_twice(scripted, path):
