@@ -75,6 +75,9 @@ def _run(function: Callable[[], Output], as_json: bool) -> int:
     except BrokenPipeError:  # The reader has seen enough, as with `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except UnicodeEncodeError:
+        notice("Error: an argument is not valid UTF-8. Check it, and your terminal's encoding.")
+        return 2
     except KeyboardInterrupt:
         notice("Interrupted. What was committed stands, and the same command resumes.")
         return 130

@@ -90,6 +90,11 @@ def table(
     if not columns:
         return
     sizes = _fitted(columns)
+    if _must_fit() and sum(sizes) + 2 * (len(sizes) - 1) > width():
+        for row in list(zip(*columns, strict=True))[1:]:  # Too many columns to set side by side.
+            named = [f"{c[0]}: {cell}" for c, cell in zip(columns, row, strict=True) if cell]
+            yield from paragraph("; ".join(named), "- ")
+        return
     figures = [column[0] in right.split() for column in columns]
     for number, row in enumerate(zip(*columns, strict=True)):
         wrapped = [_wrapped(cell, size) for cell, size in zip(row, sizes, strict=True)]
@@ -106,7 +111,9 @@ def _fitted(columns: list[tuple[str, ...]]) -> list[int]:
     if excess > 0:
         least = [max(map(_cells, " ".join(set(column)).split()), default=1) for column in columns]
         if _must_fit():
-            least = [min(size, 7) for size in least] if sum(least) - sum(sizes) > -excess else least
+            least = (
+                [min(size, 13) for size in least] if sum(least) - sum(sizes) > -excess else least
+            )
         elif sum(sizes) - sum(least) < excess:
             return sizes
         for _ in range(excess):

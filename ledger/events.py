@@ -169,7 +169,7 @@ class Redacted(Linked, frozen=True, kw_only=True):
 
 
 class MutationsTried(Linked, frozen=True, kw_only=True):
-    """`(0, 0)` withdraws the scorer's earlier mutations of a check. The body is then the reason."""
+    """With a body, the reason, it withdraws the scorer's earlier mutations of these checks."""
 
     scorer: str
     checks: dict[str, tuple[int, int]]  # Broken samples that the check failed, and those tried.

@@ -11,7 +11,7 @@ from typing import Any, cast
 from msgspec import structs
 
 from .errors import BadInput, suggest
-from .gates import Gate
+from .gates import Gate, language_of
 
 GateLike = Gate | Mapping[str, Any] | str | Path
 # TOML has no decimal comma or per cent sign, but people type both.
@@ -113,7 +113,7 @@ def _names(values: Mapping[str, Any], key: str) -> tuple[str, ...]:
     if not isinstance(value, str | list | tuple) or {type(item) for item in items} - {str, int}:
         raise BadInput(f'{key} must be a list of names, such as ["a", "b"].')
     names = tuple(str(item).strip() for item in items)
-    for name, count in Counter(map(str.casefold, names) if key == "languages" else names).items():
+    for name, count in Counter(map(language_of, names) if key == "languages" else names).items():
         if not name or count > 1:
             raise BadInput(f"{key} has an empty or repeated entry, {name!r}. List each one once.")
     return names

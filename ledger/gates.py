@@ -1,11 +1,18 @@
 """What a gate is. The fold that judges rounds by it is in `projections/folds`."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
+from unicodedata import normalize
 
 from msgspec import Struct, structs
 
 RULES = 1  # The version of the rules that judge a round.
+
+
+@lru_cache(maxsize=256)
+def language_of(name: str | None) -> str:
+    """`Python` and `python ` are one language, in a cell as in a gate."""
+    return normalize("NFC", name.strip().lower()) if name else ""
 
 
 class Gate(Struct, frozen=True, kw_only=True, dict=True, forbid_unknown_fields=True):
@@ -51,5 +58,5 @@ class Gate(Struct, frozen=True, kw_only=True, dict=True, forbid_unknown_fields=T
         return map(self.problem, range(self.size))
 
     def _rules(self) -> "Gate":
-        languages = tuple(sorted(language.casefold() for language in self.languages))
+        languages = tuple(sorted(map(language_of, self.languages)))
         return structs.replace(self, problems=0, languages=languages)

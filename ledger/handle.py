@@ -86,7 +86,7 @@ class Ledger:
         params: Mapping[str, Any] | None = None,
     ) -> "Recording":
         """Opens a run, or resumes it. With `scorer`, each sample is scored as it is added."""
-        from .runs.starting import start
+        from .runs.starting import optional_scorer, start
         from .samples.parsing import parse_header
 
         keys = {
@@ -98,10 +98,7 @@ class Ledger:
             "rigged": rigged,
         }
         given = {key: value for key, value in keys.items() if value is not None}
-        if scorer is not None:
-            from .scorers import load_scorer
-
-            scorer = load_scorer(scorer, params)
+        scorer = optional_scorer(scorer, params)
         return start(self, run, parse_header({"condition": {}, **given}), set(given), scorer)
 
     def set_gate(self, gate: "GateLike", *, track: str | None = None) -> GateSet:

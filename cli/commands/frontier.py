@@ -3,10 +3,11 @@ from collections.abc import Iterator
 import click
 
 from ... import projections
+from ...ledger.gates import Gate
 from ...projections.folds.gate import Frontier
 from .. import options, words
 from ..command import Output, command, open_ledger
-from ..terminal import paragraph, toned
+from ..terminal import paragraph, width
 
 
 @command("evalledger frontier --track euler --at-least 17")
@@ -25,13 +26,24 @@ def frontier(
     return Output(result, lambda: frontier_lines(result), 0 if holds else 1)
 
 
+def gate_lines(gate: Gate, lead: str) -> Iterator[str]:
+    first, *rest = words.gate_lines(gate, lead)
+    yield from paragraph(
+        first.replace(",", ", ") if len(first) > width() else first, tone="heading"
+    )
+    yield from rest
+
+
 def frontier_lines(result: Frontier) -> Iterator[str]:
     if result.retrospective:
         yield from paragraph(f"{words.RETROSPECTIVE}: {result.what_if}", tone="warning")
-    first, *rest = words.gate_lines(result.gate, f"frontier={result.frontier}")
-    yield from (toned("heading", first), *rest)
+    yield from gate_lines(result.gate, f"frontier={result.frontier}")
     facts = [f"track {result.track}"]
-    facts += [f"condition {result.condition}"] if result.condition else ["no evaluation run yet"]
+    facts += (
+        [f"condition {result.condition}"]
+        if result.condition
+        else ["no evaluation run yet (add one with `evalledger import FILE`)"]
+    )
     if result.next is not None:
         needed = result.gate.consecutive_rounds
         facts.append(f"next is problem {result.next}, at streak {result.streak} of {needed}")

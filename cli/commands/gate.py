@@ -4,9 +4,10 @@ import click
 
 from ... import projections
 from ...ledger.gates import Gate
-from .. import options, words
+from .. import options
 from ..command import Output, command, open_ledger
 from ..terminal import paragraph
+from .frontier import gate_lines
 
 
 @click.group(epilog="\b\nExample:\n  evalledger gate set gate.toml --track euler")
@@ -23,11 +24,13 @@ def declare(file: str, track: str | None) -> Output:
 
     def lines() -> Iterator[str]:
         if not result.added:
-            yield f"Track {result.track} has this gate already."
+            yield from paragraph(f"Track {result.track} has this gate already.")
         elif result.same_gate:
-            yield f"Appended problems to the gate of track {result.track}."
+            yield from paragraph(f"Appended problems to the gate of track {result.track}.")
         else:
-            yield f"Declared the gate of track {result.track}. It judges runs from now on."
+            yield from paragraph(
+                f"Declared the gate of track {result.track}. It judges runs from now on."
+            )
         yield from _lines(result.gate)
 
     return Output(result, lines)
@@ -39,11 +42,11 @@ def show(track: str | None) -> Output:
     """Print the current gate."""
     result = projections.current_gate(open_ledger(), track)
     since = f"The gate of track {result.track}, since event {result.position}:"
-    return Output(result, lambda: [since, *_lines(result.gate)])
+    return Output(result, lambda: [*paragraph(since), *_lines(result.gate)])
 
 
 def _lines(rules: Gate) -> Iterator[str]:
-    yield from words.gate_lines(rules, f"problems={rules.size}")
+    yield from gate_lines(rules, f"problems={rules.size}")
     if not isinstance(rules.problems, int):
         yield from paragraph(", ".join(rules.problems), "in order: ")
 

@@ -45,8 +45,6 @@ def import_(
     if params:
         from ...ledger.scorers import parse_params
 
-        if not rest["scorer"]:
-            raise BadInput("--param is for a scorer. Add --scorer, or use --set for the condition.")
         rest["params"] = parse_params(params)
     condition = {name: _field(name, text) for name, text in pairs("--set", fields).items()}
     try:

@@ -13,9 +13,13 @@ _TELLING = ("run", "name", "rescore", "number", "task", "language", "attempt", "
 
 @command("evalledger log --kind seal --limit 10")
 @click.option(
-    "--from", "start", type=click.IntRange(1), metavar="POSITION", help="Default: the last events."
+    "--from",
+    "start",
+    type=click.IntRange(1, 2**53),
+    metavar="POSITION",
+    help="Default: the last events.",
 )
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
+@click.option("--limit", type=click.IntRange(1, 2**53), default=50, show_default=True)
 @click.option("--all", "everything", is_flag=True, help="No limit.")
 @click.option("--kind", help=f"Only one of: {', '.join(KINDS)}.")
 def log(start: int | None, limit: int, everything: bool, kind: str | None) -> Output:

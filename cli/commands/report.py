@@ -2,7 +2,6 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from ...ledger.errors import BadInput
 from ...projections.reporting.figures import Group
 from ...projections.reporting.query import Report
 from ...projections.reporting.query import report as compute
@@ -41,24 +40,16 @@ def report(
 ) -> Output:
     """Rates, intervals, estimators and usage. A group never mixes conditions or purposes, and
     errored, timed-out and unscored samples stay in every denominator."""
-    try:
-        k = [int(text) for text in _listed(ks)]
-    except ValueError:
-        raise BadInput("--k takes whole numbers, such as --k 1,2,4.") from None
     result = compute(
         open_ledger(),
         runs,
         track=track,
-        by=_listed(by),
-        k=k,
+        by=",".join(by),
+        k=",".join(ks),
         under=under,
         assume_exchangeable=assume_exchangeable,
     )
-    return Output(result, lambda: _lines(result, full, bool(k)))
-
-
-def _listed(values: tuple[str, ...]) -> list[str]:
-    return " ".join(values).replace(",", " ").split()
+    return Output(result, lambda: _lines(result, full, bool(ks)))
 
 
 def _lines(result: Report, full: bool, chosen_ks: bool) -> Iterator[str]:
@@ -142,8 +133,13 @@ def _facts(g: Group) -> Iterator[tuple[str, str]]:
         found = f"{words.count(g.escape_attempts, 'escape attempt')}, breaches {g.breaches}"
         yield "sandbox", f"{found}; {g.pre_audit_correct} correct before the audit"
     if g.latency:
-        quantiles = ", ".join(f"{q} {g.latency.quantiles[q]:.3g} s" for q in ("p90", "p99"))
-        yield "latency", f"median {g.latency.median:.3g} s, {quantiles} (n={g.latency.samples})"
+        quantiles = ", ".join(
+            f"{q} {words.amount(g.latency.quantiles[q])} s" for q in ("p90", "p99")
+        )
+        yield (
+            "latency",
+            f"median {words.amount(g.latency.median)} s, {quantiles} (n={g.latency.samples})",
+        )
     if tokens := g.tokens:
         sums = {"input": tokens.input, "output": tokens.output, "cache": tokens.cache}
         listed = ", ".join(f"{name} {n:,}" for name, n in sums.items() if n is not None)

@@ -14,7 +14,7 @@ from .runs import state_of
 @command("evalledger show p17-r3 17")
 @click.argument("run")
 @click.argument("task", required=False)
-@click.option("--limit", type=click.IntRange(0), help="At most this many samples.")
+@click.option("--limit", type=click.IntRange(0, 2**31), help="At most this many samples.")
 def show(run: str, task: str | None, limit: int | None) -> Output:
     """A run's samples and every verdict that each has had. With a task, also their prompts,
     outputs and tool calls."""

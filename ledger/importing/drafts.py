@@ -1,8 +1,12 @@
 """Gathers a file's pieces into runs. A flat file has one for each run, model and revision."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
+from hashlib import file_digest
+from typing import Any, cast
 
+from blake3 import blake3
 from msgspec import Struct, structs
 
 from ..conditions import condition_of
@@ -26,6 +30,8 @@ class Draft(Struct):
     source: Source
     spool: Spool
     header: Header
+    place: int  # Among the file's runs.
+    file_digest: Callable[[], bytes]
     pieces: list[Spooled] = []
     repeated: bool = False  # Its header comes more than once.
     template: bool = False  # Samples under its header named runs or models of their own.
@@ -60,6 +66,7 @@ class File:
         self.track: str | None = None
         self.samples = self.scorer_errors = 0
         self._spool = spool
+        self._digest = cache(self._hashed)
         self._header, self._serial = Header(), 0
         self._named: dict[str, Header] = {}
         self._drafts: dict[tuple[object, ...], Draft] = {}
@@ -103,6 +110,11 @@ class File:
                 draft.header = structs.replace(draft.header, run=name)
         return drafts
 
+    def _hashed(self) -> bytes:
+        assert self.source is not None
+        with self.source.path.open("rb") as file:
+            return file_digest(file, cast(Any, blake3)).digest()
+
     def _idle(self, draft: Draft) -> bool:
         """A header in a file of training steps may only be there to name the track."""
         return bool(self.steps) and draft.header.run is None
@@ -134,7 +146,7 @@ class File:
         key = (run or self._serial, *own.items())
         if key not in self._drafts:
             header = structs.replace(header, run=run, condition={**header.condition, **own})
-            self._drafts[key] = Draft(source, self._spool, header)
+            self._drafts[key] = Draft(source, self._spool, header, len(self._drafts), self._digest)
         return self._drafts[key]
 
 

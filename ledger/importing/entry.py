@@ -47,7 +47,11 @@ class Entry:
         self._draft, self._header, self._scorer = draft, header, scorer
         self._timed = settle(draft, condition_of(header.condition))
         identified = draft.header.run and self._timed
-        self.content = None if identified else content_of(draft, view.store.identity.secret)
+        self.content = (
+            None
+            if identified
+            else content_of(draft, view.store.identity.secret, header.condition.get("model"))
+        )
         self._added = 0
         self._rescore: str | None = None
         self._plan(view)
@@ -92,6 +96,9 @@ class Entry:
         for held in standing_runs(batch, streams.content(self.content.origin)):
             if held.opened.run.startswith(self.content.name):
                 return held.opened.run
+        for held in standing_runs(batch, streams.content(self.content.reading)):
+            if not held.copy_of:
+                return held.opened.run
         names = (self.content.name + (f"-{n}" if n > 1 else "") for n in count(1))
         return next(name for name in names if load_run(batch, name) is None)
 
@@ -101,7 +108,8 @@ class Entry:
         return batch.length(streams.run(self._event.run)), held
 
     def _open(self, batch: Batch) -> Run:
-        indexes = [streams.content(self.content.origin)] if self.content else []
+        known_by = (self.content.origin, self.content.reading) if self.content else ()
+        indexes = list(map(streams.content, known_by))
         renamed = [run.opened.run for index in indexes for run in standing_runs(batch, index)]
         copy_of = renamed[0] if renamed else None
         if self._timed and not copy_of:

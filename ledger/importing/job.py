@@ -107,7 +107,7 @@ class _Job:
             draft.scored = scorer is not None
             header = scored_by(self._overrides.apply(draft.header), scorer)
             entry = Entry(view, draft, header, scorer)
-            entries.setdefault(header.run or entry.content, entry)
+            entries.setdefault(header.run or (entry.content and entry.content.origin), entry)
         if file.steps:
             self._steps(file).fresh(view.store, file.steps)
         return deque(entries.values())

@@ -1,13 +1,14 @@
 """What the user says about a file, over what the file says."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from msgspec import Struct, structs
 
 from ..errors import BadInput
 from ..runs.lifecycle import check_name
 from ..samples.model import Header, Purpose
+from ..samples.parsing import parse_header
 
 
 class Overrides(Struct, frozen=True):
@@ -17,10 +18,15 @@ class Overrides(Struct, frozen=True):
     rigged: str | None = None
     condition: Mapping[str, Any] = {}  # A dotted name reaches into an object.
 
-    def __post_init__(self) -> None:
-        for kind, name in (("track", self.track), ("run", self.run)):
-            if name is not None:
-                check_name(kind, name)
+    @classmethod
+    def checked(cls, condition: Mapping[str, Any] | None, **keys: str | None) -> Self:
+        """By the rules of a file's own header."""
+        for kind in ("track", "run"):
+            if keys[kind] is not None:
+                check_name(kind, keys[kind])
+        header = parse_header({**keys, "condition": condition or {}})
+        given = {key: getattr(header, key) for key, value in keys.items() if value is not None}
+        return cls(condition=header.condition, **given)
 
     def apply(self, header: Header) -> Header:
         condition = header.condition

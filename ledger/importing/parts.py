@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from ..errors import BadInput, LedgerError
 from ..events import SampleRecorded, decode_samples
-from ..runs.copies import Cell, Draw, probe_of
+from ..gates import language_of
+from ..runs.copies import Cell, Probe, probes_in_cell
 from ..runs.encoding import Encoder
 from ..samples.model import Header, Sample, Step
 from ..samples.parsing import parse_record
@@ -31,7 +32,7 @@ class Outline(Struct, array_like=True):
 
     attempts: list[int]
     cells: list[tuple[Cell, list[int]]]
-    probes: list[Draw]
+    probes: list[Probe]
     unnumbered: list[int]  # Their attempts count from the start of the part, not of the run.
 
 
@@ -135,7 +136,7 @@ def _piece(
     events: list[SampleRecorded] = []
     unnumbered: list[int] = []
     for index, (place, sample, body) in enumerate(rows):
-        cell = cells[sample.task, sample.language or "", sample.strategy or ""]
+        cell = cells[sample.task, language_of(sample.language), sample.strategy or ""]
         if (attempt := sample.attempt) is None:
             attempt = len(cell)
             unnumbered.append(index)
@@ -161,7 +162,7 @@ def _piece(
         [index for index, sample in enumerate(samples) if sample.verdict or scorer],
         list(places),
     )
-    probes = [probe_of(map(events.__getitem__, indexes)) for indexes in cells.values()]
+    probes = [probes_in_cell(map(events.__getitem__, indexes)) for indexes in cells.values()]
     outline = Outline(
         [event.attempt for event in events],
         list(cells.items()),

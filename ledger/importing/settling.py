@@ -12,7 +12,7 @@ from ..codec import encode
 from ..conditions import Condition, condition_of
 from ..errors import BadInput
 from ..events import SampleRecorded, VerdictRecorded, decode_as
-from ..runs.copies import Draw
+from ..runs.copies import Probe
 from ..runs.duplicates import conflict, differing_facts, without_body
 from ..runs.lifecycle import keyed
 from ..runs.stored import sample_from
@@ -28,6 +28,9 @@ class Content(Struct, frozen=True):
     """What identifies a run that has no id or no timings, in whatever order its rows come."""
 
     origin: str
+    reading: (
+        str  # The same place in the same file, whichever of its scores was read as the verdict.
+    )
     name: str  # From public facts alone, so it is the same in every ledger and gives nothing away.
 
 
@@ -55,7 +58,7 @@ def settle(draft: Draft, condition: Condition) -> bool:
     return timed
 
 
-def probes_in(draft: Draft) -> Iterator[Draw]:
+def probes_in(draft: Draft) -> Iterator[Probe]:
     return (probe for piece in draft.pieces for probe in draft.outline(piece).probes)
 
 
@@ -63,19 +66,24 @@ def events_of(draft: Draft) -> Iterator[SampleRecorded]:
     return (event for part in draft.parts() for event in part.events())
 
 
-def content_of(draft: Draft, secret: bytes) -> Content:
-    """Call it while the draft has the file's own header."""
-    private = public = 0
+def content_of(draft: Draft, secret: bytes, model: object) -> Content:
+    """From the file's own header. `model` is the one that the run will be recorded under."""
+    private = public = evidence = outputs = 0
     for part in draft.parts():
         for event, verdict in zip(part.events(), part.stated or part.verdicts, strict=True):
             private += int.from_bytes(blake3(encode(without_body(event)) + verdict).digest(16))
+            evidence += crc32(encode(event.key) + event.prompt + event.output)
+            outputs += bool(event.output)
             public += crc32(encode((event.key, event.latency, event.time)) + verdict)
     header, condition = draft.header, condition_of(draft.header.condition)
     labels = [header.track, *map(condition.text, ("model", "checkpoint", "adapter"))]
     keys = encode((header.run, header.track, header.purpose, header.expected, str(private)))
     suffix = blake3(encode((labels, public))).hexdigest(4)
     stem = "".join(filter(str.isprintable, labels[1] or header.track or "run"))[:100]
-    return Content(keyed(secret, keys, condition.canonical), f"{stem}-{suffix}")
+    # A table may have a column of verdicts for each model, and nothing else to tell them apart.
+    place = encode((draft.place, evidence, None if outputs else model))
+    reading = keyed(secret, draft.file_digest(), place)
+    return Content(keyed(secret, keys, condition.canonical), reading, f"{stem}-{suffix}")
 
 
 def _number(draft: Draft, piece: Spooled, outline: Outline, counts: Counter[int]) -> None:

@@ -1,26 +1,31 @@
 """Finds old outputs that come back under a new run id.
 
-A run with timings is filed under a few of its draws, its anchors. A later run looks up one draw for
-each of its cells, and is compared in full only with the runs that it finds.
+A run with timings is filed under a few of its draws, its anchors. A later run looks up two draws
+for each of its cells, and is compared in full only with the runs that it finds.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import islice
+from itertools import chain, dropwhile, islice
+from operator import attrgetter
 
 from blake3 import blake3
 
 from .. import streams
 from ..aggregates import Run, filed_under, load_run, load_track
 from ..codec import encode
-from ..events import RunOpened, SampleRecorded
+from ..events import INDEX, RunOpened, SampleRecorded
 from ..store.batch import Batch
 from .stored import sample_events
 
 Cell = tuple[str, str, str]
 # A sample without its attempt number or verdict, neither of which makes an old output fresh.
 Draw = tuple[str, str, str, bytes, float, float, bytes]
-_ANCHORED_TASKS = 16
+# A cell's first timed attempt, which more attempts leave in place, and its least timed draw, which
+# another order of its rows does.
+Probe = tuple[Draw, Draw]
+ANCHORED_TASKS = 16
+_attempt, _output = attrgetter("attempt"), attrgetter("output")
 
 
 def draw_of(sample: SampleRecorded) -> Draw:
@@ -28,19 +33,25 @@ def draw_of(sample: SampleRecorded) -> Draw:
     return s.task, s.language, s.strategy, s.output, s.latency or 0.0, s.time or 0.0, s.prompt
 
 
-def probe_of(cell: Iterable[SampleRecorded]) -> Draw | None:
-    """The least draw of a cell that has a timing. A latency of 0 is a placeholder, and none."""
-    timed = [sample for sample in cell if sample.latency or sample.time]
-    least = min([sample.output for sample in timed], default=None)
-    return min([draw_of(sample) for sample in timed if sample.output == least], default=None)
+def timed(sample: SampleRecorded) -> bool:
+    """A latency of 0 is a placeholder, and no timing."""
+    return bool(sample.latency or sample.time)
 
 
-def probes_of(samples: Iterable[SampleRecorded]) -> list[Draw]:
-    least: dict[Cell, Draw] = {}
-    for sample in samples:
-        if probe := probe_of([sample]):
-            least[probe[:3]] = min(probe, least.get(probe[:3], probe))
-    return list(least.values())
+def probes_in_cell(cell: Iterable[SampleRecorded]) -> Probe | None:
+    samples = [sample for sample in cell if sample.latency or sample.time]
+    if not samples:
+        return None
+    first, output = min(samples, key=_attempt), min(map(_output, samples))
+    return draw_of(first), min([draw_of(each) for each in samples if each.output == output])
+
+
+def probes_of(samples: Iterable[SampleRecorded]) -> list[Probe]:
+    kept: dict[Cell, tuple[SampleRecorded, SampleRecorded]] = {}
+    for sample in filter(timed, samples):
+        first, least = kept.get(cell := sample.key[:3], (sample, sample))
+        kept[cell] = min(first, sample, key=_attempt), min(least, sample, key=draw_of)
+    return list(filter(None, map(probes_in_cell, kept.values())))
 
 
 def index_of(draw: Draw) -> str:
@@ -58,33 +69,43 @@ def standing_runs(batch: Batch, index: str) -> list[Run]:
     return runs
 
 
-def anchors_of(batch: Batch, run: RunOpened, probes: Iterable[Draw]) -> list[str]:
+def anchors_of(batch: Batch, run: RunOpened, probes: Iterable[Probe]) -> list[str]:
     """The indexes to file a run under: its first tasks, and each that is a round of its gate."""
     declared = load_track(batch, run.track).gate if run.purpose == "evaluation" else None
-    least: dict[str, Draw] = {}
+    least: dict[str, Probe] = {}
     for probe in probes:
-        task = probe[0]
+        task = probe[0][0]
         if task in least:
             least[task] = min(probe, least[task])
-        elif len(least) < _ANCHORED_TASKS or (declared and declared.gate.index(task) is not None):
+        elif len(least) < ANCHORED_TASKS or (declared and declared.gate.index(task) is not None):
             least[task] = probe
-    return list(map(index_of, least.values()))
+    return list(map(index_of, dict.fromkeys(chain(*least.values()))))
+
+
+def file_under(batch: Batch, run: RunOpened, indexes: Iterable[str]) -> None:
+    """For an open run, whose own index still ends with a pointer to its opening."""
+    pointer = batch.last(streams.run(run.run))
+    for index in indexes:
+        if pointer and not ((last := batch.last(index)) and last[2] == pointer[2]):
+            batch.append(index, INDEX, [pointer[2]])
 
 
 def find_original(
     batch: Batch,
     run: RunOpened,
-    probes: Iterable[Draw],
+    probes: Iterable[Probe],
     samples: Callable[[], Iterable[SampleRecorded]],
 ) -> str | None:
     """The id of another run whose draws these samples repeat in full, or are cut down from."""
     found: dict[int, Run] = {}
-    indexes = map(index_of, probes)
+    later: set[int] = set()  # An original is never a copy of what came after it.
+    indexes = map(index_of, chain.from_iterable(probes))
     while some := list(islice(indexes, 500)):
-        found |= {o.number: o for index in batch.present(some) for o in standing_runs(batch, index)}
-    candidates = [
-        o for number, o in sorted(found.items()) if number != run.position and not o.copy_of
-    ]
+        for index in batch.present(some):
+            filed = {other.number: other for other in standing_runs(batch, index)}
+            found |= filed
+            later.update(dropwhile(lambda number: number != run.position, filed))
+    candidates = [found[n] for n in sorted(found.keys() - later) if not found[n].copy_of]
     if not candidates:
         return None
     batch.commit()  # A candidate may still be in it.

@@ -9,8 +9,8 @@ from ..events import SampleKey, SampleRecorded
 from ..samples.model import Sample
 
 _FACTS = tuple(name for name in SampleRecorded.__struct_fields__ if name != "body")
-# A harness that grades a log again may add its grader's tokens and time.
-_EVIDENCE = ("prompt", "target", "output", "status")
+# A harness that grades a log again may add its grader's tokens and time, or grade a crashed sample.
+_EVIDENCE = ("prompt", "target", "output")
 
 
 def differing_facts(

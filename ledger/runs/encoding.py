@@ -9,6 +9,7 @@ from xxhash import xxh3_128_hexdigest
 
 from ..codec import encode
 from ..events import SampleRecorded, VerdictRecorded
+from ..gates import language_of
 from ..samples.model import Sample, Tokens
 from ..samples.times import seconds_of
 from ..samples.verdicts import Verdict, outcome_of, stated_verdict
@@ -40,7 +41,7 @@ class Encoder:
                 tool_errors += 1
         return SampleRecorded(
             task,
-            sample.language or "",
+            language_of(sample.language),
             sample.strategy or "",
             attempt,
             body_digest(secret, body),

@@ -25,7 +25,7 @@ from ..events import (
 from ..samples.credentials import without_credentials
 from ..samples.model import Header, Published
 from ..store.batch import Batch
-from .copies import anchors_of, find_original, probes_of
+from .copies import anchors_of, file_under, find_original, probes_of
 from .stored import sample_events
 from .summary import Summary, summarise
 
@@ -166,11 +166,8 @@ def _file_or_find_original(batch: Batch, run: Run) -> str | None:
     original = find_original(
         batch, run.opened, probes, lambda: sample_events(batch.store, run.number)
     )
-    # Until the seal, the run's own index ends with a pointer to its opening.
-    pointer = batch.last(streams.run(run.opened.run))
-    if pointer and not original:
-        for index in anchors_of(batch, run.opened, probes):
-            batch.append(index, pointer[1], [pointer[2]])
+    if not original:
+        file_under(batch, run.opened, anchors_of(batch, run.opened, probes))
     return original
 
 

@@ -22,11 +22,13 @@ from ..events import (
     decode_as,
     decode_samples,
 )
+from ..gates import language_of
 from ..samples.model import Header, Outcome, Published, Sample
 from ..samples.parsing import parse_record
 from ..store.batch import Batch
 from ..store.bodies import merge_packs, pack
 from ..store.commits import Head
+from .copies import ANCHORED_TASKS, draw_of, file_under, index_of, timed
 from .duplicates import conflict, differing_facts
 from .encoding import Encoder
 from .lifecycle import seal_run
@@ -69,6 +71,7 @@ class Recording:
         self._cells: Counter[tuple[str, str, str]] = Counter()
         self._seen: Head | None = None
         self._merged = 0
+        self._anchored: set[str] = set()
         with ledger.batch() as batch:
             self._catch_up(batch)
         self.resumed = bool(self._versions)
@@ -88,7 +91,7 @@ class Recording:
         attempt: int = 0,
     ) -> bool:
         """Whether the run held this sample when it was opened or last written to."""
-        return (str(task), language or "", strategy or "", attempt) in self._versions
+        return (str(task), language_of(language), strategy or "", attempt) in self._versions
 
     @property
     def sealed(self) -> bool:
@@ -212,6 +215,11 @@ class Recording:
         bodies, notes = pack([e.body for e in entries]), pack([e.note for e in entries])
         batch.append(streams.samples(number), SAMPLE, states, bodies, held)
         batch.append(streams.verdicts(number), VERDICT, [e.verdict for e in entries], notes, held)
+        if len(self._anchored) < ANCHORED_TASKS:  # A run that is never sealed has copies too.
+            firsts = {e.event.task: e.event for e in reversed(entries) if timed(e.event)}
+            for task in [task for task in firsts if task not in self._anchored][:ANCHORED_TASKS]:
+                file_under(batch, self._run.opened, [index_of(draw_of(firsts[task]))])
+                self._anchored.add(task)
         if held - self._merged >= _MERGE_EVERY:
             self._merge()
         batch.commit()

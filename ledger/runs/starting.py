@@ -1,5 +1,6 @@
 """Opens a run for recording from Python, or resumes the one that stands under its id."""
 
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
@@ -7,7 +8,7 @@ from msgspec import structs
 from .. import streams
 from ..aggregates import Run, load_run
 from ..conditions import condition_of, scorer_field
-from ..errors import Conflict
+from ..errors import BadInput, Conflict
 from ..events import RunOpened, ScorerRecorded, decode_as
 from ..samples.model import Header
 from ..store.base import Store
@@ -38,6 +39,18 @@ def start(
         elif differing := differences(run.opened, event):
             raise other_header(batch.store, run.opened, event, header, differing)
     return Recording(ledger, run, header, scorer)
+
+
+def optional_scorer(
+    scorer: "str | Callable[..., Any] | Scorer | None", params: Mapping[str, Any] | None
+) -> "Scorer | None":
+    if scorer is None:
+        if params:
+            raise BadInput("--param is for a scorer. Add --scorer, or use --set for the condition.")
+        return None
+    from ..scorers import load_scorer
+
+    return load_scorer(scorer, params)
 
 
 def scored_by(header: Header, scorer: "Scorer | None") -> Header:

@@ -28,8 +28,9 @@ def _condition(value: Any) -> dict[str, Any]:
     given = json_object(value)
     fields: dict[str, Any] = {}
     for key, item in given.items():
-        if folded(key) in _CONDITION_FIELDS and folded(key) not in given:
-            key = folded(key)
+        field, dot, rest = key.partition(".")  # `--set` reaches into a field with a dot.
+        if folded(field) in _CONDITION_FIELDS and folded(field) + dot + rest not in given:
+            key = folded(field) + dot + rest
         if key in _NAMED_FIELDS and type(item) in (int, float):
             item = spellings.name(item)
         fields[key] = item
@@ -64,9 +65,11 @@ def parse_header(record: Mapping[str, Any]) -> Header:
 
 
 def _spelt_out(value: Any, depth: int = 0) -> Any:
-    """Strict JSON would make null of an infinite setting, and so drop it from the signature."""
+    """JSON would drop an infinite setting from the signature, and give a set any order."""
     if isinstance(value, float) and math.isinf(value):
         return "Infinity" if value > 0 else "-Infinity"
+    if isinstance(value, set | frozenset):
+        value = sorted(cast(set[Any], value), key=repr)
     if isinstance(value, Mapping) and depth < NESTING:
         return {k: _spelt_out(v, depth + 1) for k, v in cast(Mapping[Any, Any], value).items()}
     if isinstance(value, list | tuple) and depth < NESTING:

@@ -4,11 +4,11 @@ import time
 from bisect import bisect_right
 from typing import Any, TypeVar
 
-from msgspec import structs
+from msgspec import ValidationError, json, structs
 
 from .. import streams
 from ..codec import encode
-from ..errors import Damaged
+from ..errors import BadInput, Damaged
 from ..events import INDEX, TOPICS, Event, Indexed, Linked, decode_as, first_link, link_hash
 from .base import Pack, Row, Span, Store
 from .bodies import body_digest, pack
@@ -89,10 +89,14 @@ class Batch:
         return first
 
     def record(self, stream: str, event: Event, body: bytes = b"") -> int:
-        if not body:
-            return self.append(stream, TOPICS[type(event)], [encode(event)])
-        hashed = structs.replace(event, body=body_digest(self.store.identity.secret, body))
-        return self.append(stream, TOPICS[type(event)], [encode(hashed)], pack([body]))
+        if body:
+            event = structs.replace(event, body=body_digest(self.store.identity.secret, body))
+        state = encode(event)
+        try:  # An event that could not be read back would stay in the ledger for good.
+            json.decode(state, type=type(event))
+        except ValidationError as error:
+            raise BadInput(f"this cannot be recorded: {error}. Correct that value.") from None
+        return self.append(stream, TOPICS[type(event)], [state], pack([body]) if body else None)
 
     def link(self, event: L, *indexes: str, body: Any = None) -> L:
         """Adds an event to its track's chain, and files it under the indexes."""

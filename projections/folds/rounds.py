@@ -8,7 +8,7 @@ from math import lcm
 
 from msgspec import Struct
 
-from ...ledger.gates import Gate
+from ...ledger.gates import Gate, language_of
 from .catalog import RunState
 from .tally import Cell
 
@@ -44,14 +44,14 @@ def counts_of(cells: Iterable[Cell]) -> list[Count]:
 
 def rounds_of(run: RunState, gate: Gate, counts: Iterable[Count]) -> list[Round]:
     """Every round, with all the reasons that apply to it. Streaks are another fold's business."""
-    languages = {name.casefold(): name for name in gate.languages}
+    languages = {language_of(name): name for name in gate.languages}
     names = gate.languages or (ANY_LANGUAGE,)
     # For each task and language: correct and attempts of the round, then with replays.
     sums: dict[tuple[str, str | None], list[int]] = defaultdict(lambda: [0, 0, 0, 0])
     positions: dict[str, int] = {}
     reused: set[str] = set()
     for task, language, replay, origin, position, attempts, correct in counts:
-        cell = sums[task, languages.get(language.casefold()) if languages else ANY_LANGUAGE]
+        cell = sums[task, languages.get(language) if languages else ANY_LANGUAGE]
         cell[2] += correct
         cell[3] += attempts
         if not replay:

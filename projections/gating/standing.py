@@ -89,6 +89,8 @@ def asking(
     opened = views(ledger) if at is None else _as_of(ledger, at, labels)
     with opened as cached:
         rescore = cached.rescore(under) if under else None
+        if rescore and not rescore.finished:
+            labels[0] += ", which is partial"
         name = track or (rescore.started.track if rescore else None)
         state = cached.track(name, gated=gate is None)
         yield WhatIf(cached, state, gate, under, ", ".join(labels) or None)

@@ -13,6 +13,7 @@ from ...ledger.handle import Ledger
 from ...ledger.importing.entry import ImportedRun
 from ...ledger.importing.job import Refusal, run_import
 from ...ledger.importing.overrides import Overrides
+from ...ledger.runs.starting import optional_scorer
 from ...ledger.samples.model import Purpose
 from ...ledger.sources.reader import ReadOptions
 from ..cache.file import views
@@ -75,11 +76,8 @@ def import_files(
     """Imports files and folders. `condition` is `--set`, and `mapping` is `--map`."""
     paths = [paths] if isinstance(paths, str | Path) else paths
     options = ReadOptions(format, primary, dict(mapping or {}), encoding)
-    overrides = Overrides(track, run, purpose, rigged, condition or {})
-    if scorer is not None:
-        from ...ledger.scorers import load_scorer
-
-        scorer = load_scorer(scorer, params)
+    overrides = Overrides.checked(condition, track=track, run=run, purpose=purpose, rigged=rigged)
+    scorer = optional_scorer(scorer, params)
     ledger.store.look_again()
     with ledger.rehearsal() if dry_run else nullcontext(ledger) as target:
         store = target.store

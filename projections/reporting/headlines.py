@@ -24,7 +24,7 @@ def _explained(
     ours = tally.correct / tally.attempts if tally.attempts > tally.unscored else None
     causes: list[str] = []
     planned = published.rows or run.opened.expected
-    if planned and planned != run.samples:
+    if planned and planned > run.samples:
         causes.append(f"the file holds {run.samples} of the {planned} samples (trimmed rows)")
     agrees = ours is not None and _close(ours, published.value)
     if ours is not None and not agrees and not causes:

@@ -27,19 +27,20 @@ def report(
     *,
     track: str | None = None,
     by: str | Sequence[str] = (),
-    k: int | Sequence[int] = (),
+    k: int | str | Sequence[int] = (),
     under: str | None = None,
     assume_exchangeable: bool = False,
 ) -> Report:
     """Figures for the named runs, or for all. A group never mixes conditions or purposes."""
     names = [runs] if isinstance(runs, str) else list(runs)
-    split = [name.strip().lower() for name in (by.split(",") if isinstance(by, str) else by)]
+    split = [name.lower() for name in _listed(by)]
     for name in split:
         if name not in DIMENSIONS:
             raise BadInput(f"--by: {name!r} is not a dimension. {suggest(name, DIMENSIONS)}")
-    ks = tuple(sorted({k} if isinstance(k, int) else set(k)))
-    if ks and ks[0] < 1:
-        raise BadInput(f"--k: {ks[0]} is no number of attempts. Give 1 or more.")
+    wanted = _listed(str(k) if isinstance(k, int) else k)
+    if not all(text.isdecimal() and 0 < len(text.lstrip("0")) < 10 for text in wanted):
+        raise BadInput(f"--k {','.join(wanted)}: give whole numbers from 1, such as --k 1,2,4.")
+    ks = tuple(sorted(set(map(int, wanted))))
     asked = tuple(dict.fromkeys(split)), ks, assume_exchangeable
 
     with views(ledger) as cached:
@@ -50,6 +51,11 @@ def report(
         key = "report", track, under, asked
         groups = compute() if names else cached.memo(key, cached.head, list[Group], compute)
     return Report(groups, asked[0], under is not None, assume_exchangeable)
+
+
+def _listed(values: str | Sequence[object]) -> list[str]:
+    text = values if isinstance(values, str) else ",".join(map(str, values))
+    return text.replace(",", " ").split()
 
 
 def _groups(
