@@ -13,7 +13,6 @@ from ..terminal import Tone, paragraph, table
 if TYPE_CHECKING:
     from ...projections.receipts.statement import ClaimedRow
 
-_FLIPS_SHOWN = 20
 STATUS: dict[str, tuple[str, Tone]] = {
     "verified": ("verified: every identity check is the same", "good"),
     "unverified": ("unverified: no identity check differs, but some are unknown", "warning"),
@@ -129,7 +128,7 @@ def _flips(result: Comparison) -> Iterator[str]:
         flips = [flip for flip in result.flipped if sign * (flip.b[0] - flip.a[0]) > 0]
         shown = [
             flip.task if flip.a[1] == 1 else f"{flip.task} ({flip.a[0]}->{words.share(flip.b)})"
-            for flip in flips[:_FLIPS_SHOWN]
+            for flip in flips[: 20 if all(flip.a[1] == 1 for flip in flips) else 6]
         ]
         more = f", and {len(flips) - len(shown):,} more in --json" if flips[len(shown) :] else ""
         if flips:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ...ledger.store.base import END, Store
+from ...ledger.store.base import Store
 from ...ledger.store.commits import Head, head_of
 from .gathering import chain_of, gather
 from .history import catalog_of
@@ -30,7 +30,7 @@ def check_against(store: Store, now: Head, statement: Statement) -> Against:
     if then.commit > now.commit:
         ends = f"it ends at position {now.position}, and the receipt saw {then.position}"
         return Against(False, then, f"the history was cut short: {ends}")
-    if not 0 < then.commit < END or head_of(store, then.commit) != then:
+    if then.commit < 1 or head_of(store, then.commit) != then:
         problem = f"the history up to position {then.position} was rewritten: its hash has changed"
         return Against(False, then, problem)
     try:
