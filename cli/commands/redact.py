@@ -48,22 +48,21 @@ def _lines(result: redaction.Redaction) -> Iterator[str]:
         f"Erased the text of {words.count(result.samples, 'sample')} of {result.run}{again}. "
         "Figures and receipts stand."
     )
-    warnings = [
-        result.copies
-        and f"Copies of this run may hold the same text: {_some(result.copies)}. Redact them too.",
-        result.same_text
-        and f"Other samples have the same prompt or output, in: {_some(result.same_text)}.",
-        result.header
-        and "The run's header and condition are kept, and may hold the same text. "
-        f"`evalledger show {result.run} --json` and `evalledger conditions` show them.",
-    ]
-    for warning in warnings:
-        if warning:
-            yield from paragraph(warning, tone="warning")
+    if result.copies:
+        yield from _warning(f"Copies of it may hold the same text: {_some(result.copies)}.")
+    if result.same_text:
+        runs = _some(result.same_text)
+        yield from _warning(f"Other samples have the same prompt or output, in: {runs}.")
+    if result.header:
+        yield from _warning("The run's header and condition are kept, and may hold the same text.")
     yield from paragraph(
         "Source files, exports and backups still hold it, as does a PostgreSQL server's own log "
         "of writes until that is recycled."
     )
+
+
+def _warning(text: str) -> list[str]:
+    return paragraph(text, tone="warning")
 
 
 def _some(names: list[str]) -> str:

@@ -166,12 +166,13 @@ class Store(ABC):
 
     def pages(self, stream: str, topic: str, last: int = END) -> Iterator[tuple[int, list[bytes]]]:
         """A long stream in level memory: each page's first version, and its states."""
+        last = min(last, self.length(stream))
         for first in range(1, last + 1, _PAGE):
-            states = self.states(stream, topic, first, min(first + _PAGE - 1, last))
-            if states:
-                yield first, states
-            if len(states) < _PAGE:
-                return
+            count = min(_PAGE, last + 1 - first)
+            states = self.states(stream, topic, first, first + count - 1)
+            if len(states) != count:  # The rest would be taken for other versions.
+                raise Damaged(f"events are missing from stream {stream!r}")
+            yield first, states
 
     def last(self, stream: str) -> Row | None:
         rows = self.query(

@@ -14,10 +14,10 @@ from ..events import (
     first_link,
     link_hash,
 )
-from .base import Store
+from .base import END, Store
 from .batch import Batch
 from .bodies import body_digest, read_bodies
-from .commits import Head, decode_commit, head_of
+from .commits import Head, decode_commit, genesis, head_of
 from .history import Stretch, windows
 from .redactions import redacted_versions
 
@@ -62,7 +62,8 @@ def _check(store: Store, stretch: Stretch, digests: Sequence[bytes | None]) -> N
             where = f"the body of event {stretch.first + index} of stream {stretch.stream!r}"
             raise Damaged(f"{where} {cause}", stretch.positions[index])
     except Damaged as fault:
-        raise Damaged(fault.cause, fault.position or stretch.positions[index + 1]) from None
+        unread = (i for i in range(index + 1, len(digests)) if digests[i])
+        raise Damaged(fault.cause, fault.position or stretch.positions[next(unread, -1)]) from None
 
 
 def _redacted(store: Store, stream: str) -> set[int]:
@@ -83,6 +84,16 @@ def _check_links(store: Store, stretch: Stretch, events: list[object]) -> None:
         if linked != (track, previous, position):
             raise Damaged(f"the chain of track {track!r} is broken", position)
         previous = link_hash(topic, state)
+
+
+def checked_head(store: Store) -> Head:
+    """The head. If the last commit cannot be read, the error says at which position it stands."""
+    try:
+        return head_of(store)
+    except Damaged:
+        for _ in windows(store, genesis(store), Head(END, 0, "")):
+            pass
+        raise
 
 
 def check_nothing_else(store: Store, start: Head) -> None:

@@ -120,6 +120,8 @@ class PostgresStore(Store):
         tables: list[str] = []
         for row in self._fetch(_SCHEMA):
             self._schema, self._schema_id, tables = row
+            if self._schema != "public":
+                self.location = f"{self._session.location} (schema {self._schema})"
         if not tables:
             return
         self.exists = True

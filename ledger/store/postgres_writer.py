@@ -11,8 +11,8 @@ from .application import Journal
 from .base import FORMAT, Identity, Pack, Span
 from .postgres_session import Connection
 
-# The library's stock table and row type, but for two things. Names sort by their bytes, as on
-# SQLite. The id is an identity column, so that a writer needs no right on a sequence.
+# The library's stock table and row type, but names sort by their bytes, as on SQLite. Nothing
+# reads the id, so it has no index; as an identity column, it asks no right on a sequence.
 # Packs are compressed already, and the planner's statistics must not keep samples of them.
 _SCHEMA = """
 CREATE TABLE stored_events (originator_id text COLLATE "C" NOT NULL,

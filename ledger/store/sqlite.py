@@ -49,7 +49,7 @@ class SQLiteStore(Store):
         self._connection: sqlite3.Connection | None = None
         self._known = False  # Whether `identity` is the file's.
         self._inode = 0
-        self._stamp: object = None  # Of a file that is open read-only.
+        self._stamp: object = None  # Of a file that is being read without locks.
         self._written = False  # Whether this connection has had a turn.
         watch_forks(self)
         self.look_again()
@@ -177,8 +177,7 @@ class SQLiteStore(Store):
                         files.remove_logs(self.path)
             self._stamp, connection = None, files.connect(self.path, "mode=rw", self.timeout)
         else:
-            self._stamp = files.stamp(self.path)
-            connection = files.connect_read_only(self.path, self.timeout)
+            connection, self._stamp = files.connect_read_only(self.path, self.timeout)
         if self._known:
             self._require_same(connection.execute("SELECT id FROM ledger").fetchall())
         return connection

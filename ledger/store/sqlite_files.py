@@ -30,21 +30,23 @@ def connect(path: Path, mode: str, timeout: float = 0) -> sqlite3.Connection:
     return connection
 
 
-def connect_read_only(path: Path, timeout: float) -> sqlite3.Connection:
-    """Reads whatever log there is, and neither creates nor changes a file."""
-    if not beside(path, "wal").exists() or has_stale_log(path):
-        return connect(path, "immutable=1")
-    if beside(path, "shm").exists():
-        return connect(path, "mode=ro&readonly_shm=1", timeout)
-    if not size_of(beside(path, "wal")):
-        return connect(path, "immutable=1")
+def connect_read_only(path: Path, timeout: float) -> tuple[sqlite3.Connection, object]:
+    """Reads whatever log there is, and neither creates nor changes a file.
+
+    A connection that takes no locks, and so cannot follow a writer, comes with the file's `stamp`.
+    """
+    before, logged = stamp(path), beside(path, "wal").exists() and not has_stale_log(path)
+    if logged and beside(path, "shm").exists():
+        return connect(path, "mode=ro&readonly_shm=1", timeout), None
+    if not (logged and size_of(beside(path, "wal"))):
+        return connect(path, "immutable=1"), before
     connection = connect(path, "mode=ro&vfs=unix-none")
     connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # Keeps the log's index in memory.
-    return connection
+    return connection, before
 
 
 def stamp(path: Path) -> object:
-    """Moves when a writer comes or goes, which a read-only connection cannot see by itself."""
+    """Moves when a writer comes, or has been."""
     status = path.stat()
     return status.st_mtime_ns, status.st_size, [beside(path, log).exists() for log in _LOGS]
 

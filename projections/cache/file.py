@@ -5,18 +5,24 @@ import sqlite3
 import threading
 from collections.abc import Generator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from itertools import zip_longest
 from pathlib import Path
 
 import msgspec
+from blake3 import blake3
 
 from ...ledger.errors import LedgerError, Unavailable
 from ...ledger.handle import Ledger
 from ...ledger.store.base import Store
 from ...ledger.store.commits import Head, genesis, head_of
+from ...ledger.store.forks import watch_forks
 from . import schema
 from .views import Views
 
 _PATIENCE = 30.0  # Seconds to wait for another reader, before doing without the shared file.
+_CONFUSED = TypeError, ValueError, LookupError, ArithmeticError, AttributeError, AssertionError
+_ORDER = {"tallies": ", ".join(schema.CELL)}
+_inherited: list[object] = []  # Connections that a forked child must neither use nor close.
 
 
 class Cache:
@@ -27,8 +33,8 @@ class Cache:
         self._guard = threading.RLock()
         self._db: sqlite3.Connection | None = None
         self._views: Views | None = None
-        self._process = os.getpid()
         self.path = path_of(ledger.store)
+        watch_forks(self)
 
     @contextmanager
     def reading(self, *, afresh: bool = False) -> Generator[Views]:
@@ -37,13 +43,17 @@ class Cache:
                 yield self._views
                 return
             try:
-                self._views = self._caught_up(afresh)
+                self._views = views = self._caught_up(afresh)
                 try:
-                    yield self._views
+                    yield views
                 except LedgerError:
-                    _commit(self._views.db)  # The question was wrong, not the cache.
+                    _commit(views.db)  # The question was wrong, not the cache.
                     raise
-                _commit(self._views.db)
+                except _CONFUSED as error:
+                    if self._was_doctored(views):
+                        raise sqlite3.DataError(repr(error)) from None
+                    raise
+                _commit(views.db)
             except (sqlite3.Error, msgspec.MsgspecError) as error:
                 self._discard()
                 raise Unavailable(
@@ -56,21 +66,32 @@ class Cache:
                     self._db.rollback()
 
     def close(self) -> None:
-        if self._db and self._process == os.getpid():
+        if self._db:
             self._db.close()
         self._db = None
+
+    @contextmanager
+    def across_fork(self) -> Generator[None]:
+        """A child gets no connection to use: SQLite there would count on its parent's locks."""
+        process, idle = os.getpid(), self._guard.acquire(blocking=False)
+        if idle and self.path and not self._views:
+            self.close()
+        yield
+        if process != os.getpid():
+            _inherited.append(self._db)
+            self._guard, self._db, self._views = threading.RLock(), None, None
+        elif idle:
+            self._guard.release()
 
     def _caught_up(self, afresh: bool) -> Views:
         """A shared file that is corrupt is replaced, and one that is stuck or full done without."""
         for _ in range(2):
             try:
                 return self._catch_up(afresh)
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
-                    self._discard()
-                    continue
-                break
-            except (sqlite3.DatabaseError, msgspec.MsgspecError):
+            except (sqlite3.DatabaseError, msgspec.MsgspecError, UnicodeDecodeError) as error:
+                code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
+                if isinstance(error, sqlite3.OperationalError) and code != sqlite3.SQLITE_ERROR:
+                    break
                 self._discard()
         self.close()
         self.path = None
@@ -80,18 +101,35 @@ class Cache:
         db, store = self._connected(), self._ledger.store
         db.execute("BEGIN IMMEDIATE")
         head, start = head_of(store), None if afresh else _position(db)
-        if start != head:
-            if start is None or head_of(store, start.commit) != start:
-                start = genesis(store)
-                reset(db)
-            from .following import follow
-
-            follow(db, store, start, head, self._ledger.progress)
+        if start != head and not (start and self._continued(db, start, head)):
+            reset(db)
+            self._follow(db, genesis(store), head)
         return Views(db, store, head)
 
+    def _continued(self, db: sqlite3.Connection, start: Head, head: Head) -> bool:
+        """If this fails, only a rebuild can tell whether the ledger or the cache is at fault."""
+        if 0 <= start.commit < head.commit and head_of(self._ledger.store, start.commit) == start:
+            try:
+                self._follow(db, start, head)
+            except Unavailable:
+                raise
+            except (LedgerError, *_CONFUSED):
+                return False
+            return True
+        return False
+
+    def _follow(self, db: sqlite3.Connection, start: Head, end: Head) -> None:
+        from .following import follow
+
+        follow(db, self._ledger.store, start, end, self._ledger.progress)
+
+    def _was_doctored(self, cached: Views) -> bool:
+        """Tells a reader that tripped over edited rows from one that has a fault of its own."""
+        with private_views(self._ledger, cached.head) as fresh:
+            return first_difference(cached.db, fresh.db) is not None
+
     def _connected(self) -> sqlite3.Connection:
-        if self._db is None or self._process != os.getpid():
-            self._inherited, self._process = self._db, os.getpid()
+        if self._db is None:
             if self.path:
                 self._db = connect(self.path)
                 self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
@@ -134,6 +172,16 @@ def private_views(
         yield Views(db, store, end)
 
 
+def first_difference(cached: sqlite3.Connection, fresh: sqlite3.Connection) -> str | None:
+    """The first table, of those folded from events, that is not the same in both."""
+    for table in ("sqlite_master", *schema.FOLDED):
+        what = "name, sql" if table == "sqlite_master" else "*"
+        sql = f"SELECT {what} FROM {table} ORDER BY {_ORDER.get(table, 1)}"
+        if any(a != b for a, b in zip_longest(cached.execute(sql), fresh.execute(sql))):
+            return table
+    return None
+
+
 def path_of(store: Store) -> Path | None:
     """Beside the ledger where that can be written, else in the user's own cache folder."""
     if store.views_path or store.address is None:
@@ -143,7 +191,8 @@ def path_of(store: Store) -> Path | None:
         folder.mkdir(0o700, parents=True, exist_ok=True)
     except (OSError, RuntimeError):
         return None
-    return folder / f"{genesis(store).hash[:32]}.db"
+    # Copies of one ledger share an id, and may be at different heads.
+    return folder / f"{blake3(os.fsencode(genesis(store).hash + store.location)).hexdigest(16)}.db"
 
 
 def connect(path: Path | str) -> sqlite3.Connection:
