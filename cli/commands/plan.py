@@ -11,6 +11,7 @@ from ...projections.planning.simulation import Simulation
 from .. import words
 from ..command import Output, command, open_ledger
 from ..terminal import heading, notice, paragraph, table
+from ..words import amount
 
 _LISTED = 10
 _ADVICE = {
@@ -54,17 +55,13 @@ def plan(cases: str | None, html: str | None, **given: Any) -> Output:
     return Output(result, lambda: _lines(result))
 
 
-def _amount(value: float) -> str:
-    return f"{value:,.2f}" if 0.1 <= value < 1e12 else f"{value:.3g}"
-
-
 def _lines(p: Plan) -> Iterator[str]:
-    yield heading(f"delta {p.delta:.4g}; optimum {_amount(p.optimal_cases)} cases; {p.regime}")
+    yield heading(f"delta {p.delta:.4g}; optimum {amount(p.optimal_cases)} cases; {p.regime}")
     yield from paragraph(
-        f"{_ADVICE[p.regime]} At the optimum the expected cost is {_amount(p.optimal_cost)}, and "
+        f"{_ADVICE[p.regime]} At the optimum the expected cost is {amount(p.optimal_cost)}, and "
         f"the decision is wrong with chance {p.optimal_beta:.4f}."
     )
-    rows = [(f"{row.cases:,}", _amount(row.cost), words.rate(row.beta, 4)) for row in p.table]
+    rows = [(f"{row.cases:,}", amount(row.cost), words.rate(row.beta, 4)) for row in p.table]
     yield from ("", *table(("cases", "cost", "wrong"), rows, "cases cost wrong"), "")
     for label, text in _variations(p):
         yield from paragraph(text, f"{label:<13}")
@@ -87,7 +84,7 @@ def _variations(p: Plan) -> Iterator[tuple[str, str]]:
             rule = f"{'reject' if exact.threshold < 0 else 'accept'} unseen"
         yield (
             "exact",
-            f"{words.count(exact.cases, 'case')} at cost {_amount(exact.cost)}, on binomial "
+            f"{words.count(exact.cases, 'case')} at cost {amount(exact.cost)}, on binomial "
             f"counts: {rule}. That accepts a bad system with chance {exact.accepts_bad:.4f} "
             f"(stake {d.accept_bad:g}), and rejects a good one with {exact.rejects_good:.4f} "
             f"(stake {d.reject_good:g}). The prior that it is good is {d.prior:g}.",
@@ -95,13 +92,13 @@ def _variations(p: Plan) -> Iterator[tuple[str, str]]:
     half, tenfold = p.half_delta, p.tenfold_stake
     yield (
         "half delta",
-        f"Equal confidence takes four times the cases, {_amount(half.cases_for_equal_confidence)}. "
-        f"The optimum is {_amount(half.optimal_cases)}, wrong with chance {half.beta:.4f} "
+        f"Equal confidence takes four times the cases, {amount(half.cases_for_equal_confidence)}. "
+        f"The optimum is {amount(half.optimal_cases)}, wrong with chance {half.beta:.4f} "
         f"({half.regime}).",
     )
     yield (
         "10x stake",
-        f"The optimum is {_amount(tenfold.optimal_cases)}, wrong with chance {tenfold.beta:.4f} "
+        f"The optimum is {amount(tenfold.optimal_cases)}, wrong with chance {tenfold.beta:.4f} "
         f"({tenfold.regime}).",
     )
 

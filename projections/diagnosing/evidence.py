@@ -55,7 +55,7 @@ class Evidence:
         self._store = opinion.views.store
         self._tracer: Tracer | None = None
         self._page = lru_cache(maxsize=32)(self._read)
-        self.cells = counted([cell for run in runs for cell in opinion.cells(run)])
+        self.cells = counted(opinion.together(runs))
 
     def trace(self, tracer: "Tracer") -> None:
         """From here on, verdicts also carry the components and flags that the tracer finds."""
@@ -64,8 +64,9 @@ class Evidence:
         self._tracer = tracer
         self._page.cache_clear()
         cells: list[Cell] = []
+        numbers = {run.number for run in self.runs}
         for run in self.runs:
-            origins = origins_of(self._opinion.views.db, run) if run.reused else {}
+            origins = origins_of(self._opinion.views.db, run, numbers) if run.reused else {}
             for first in range(1, run.samples + 1, _PAGE):
                 samples, verdicts = self._page(run.number, first, run.samples)
                 owners = [origins.get(first + index, 0) for index in range(len(samples))]
