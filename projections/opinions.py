@@ -43,9 +43,11 @@ class Opinion:
         ]
 
     def _from_events(self, run: RunState, among: set[int] | None = None) -> list[Cell]:
+        from ..ledger.runs.summary import check_intact
         from .cache.reuse import cells_from_events, origins_of
 
         views, count = self.views, run.samples
+        check_intact(views.store, run.opened, count, run.sealed)
         if self._number:
             count = sum(each[5] for each in self.counts(run))
         origins = origins_of(views.db, run, among) if run.reused else {}

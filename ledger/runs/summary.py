@@ -5,7 +5,16 @@ from collections import Counter
 from blake3 import blake3
 
 from .. import streams
-from ..events import SAMPLE, VERDICT, RunSealed, VerdictRecorded, decode_as, decode_samples
+from ..errors import Damaged
+from ..events import (
+    SAMPLE,
+    VERDICT,
+    RunOpened,
+    RunSealed,
+    VerdictRecorded,
+    decode_as,
+    decode_samples,
+)
 from ..store.base import END, Store
 from ..store.commits import framed
 
@@ -53,6 +62,17 @@ def summarise(store: Store, run: int, last: int = END) -> Summary:
         end = first + len(samples) - 1
         summary.add(samples, store.states(streams.verdicts(run), VERDICT, first, end))
     return summary
+
+
+def check_intact(store: Store, run: RunOpened, count: int, seal: RunSealed | None) -> None:
+    """For a reader that goes straight to a run's events, and not through their commits."""
+    summary = Summary()
+    for first, samples in store.pages(streams.samples(run.position), SAMPLE, count):
+        last = first + len(samples) - 1
+        verdicts = store.states(streams.verdicts(run.position), VERDICT, first, last)
+        summary.add(samples[: len(verdicts)], verdicts, [])
+    if summary.samples != count or (seal and not summary.digests_match(seal)):
+        raise Damaged(f"events of run {run.run!r} were changed (`evalledger verify` names them)")
 
 
 def verdict_digest(store: Store, run: int, rescore: int) -> str:

@@ -20,6 +20,7 @@ from ...ledger.runs.stored import (
     whole_sample,
     whole_samples,
 )
+from ...ledger.runs.summary import check_intact
 from ...ledger.samples.model import Outcome, Sample, Status, Tokens, ToolCall
 from ...ledger.store.base import Store
 from ..cache.file import views
@@ -99,6 +100,7 @@ def show(
         rescores = cached.rescores(state.opened.track)
     if task is not None and task not in (tasks := dict.fromkeys(count[0] for count in counts)):
         raise NotFound(f"run {run!r} has no task {task!r}. {suggest(task, tasks)}")
+    check_intact(store, state.opened, state.samples, state.sealed)
     keyed = state.opened.signature
     return Shown(
         summary,

@@ -10,6 +10,7 @@ from ...ledger import streams
 from ...ledger.codec import encode
 from ...ledger.events import TOPICS, Redacted, SampleRecorded, VerdictRecorded, decode_as
 from ...ledger.runs.stored import condition_fields, sample_event, sample_events, verdict_events
+from ...ledger.runs.summary import check_intact
 from ...ledger.store.base import Store
 from ...ledger.store.bodies import checked, read_bodies
 from ..folds.catalog import RunState
@@ -41,6 +42,7 @@ def header_of(store: Store, run: Chosen) -> dict[str, Any]:
 def records_of(store: Store, run: RunState) -> Iterator[Record]:
     """In level memory. A redacted sample has a stand-in for its body."""
     number, count, secret = run.number, run.samples, store.identity.secret
+    check_intact(store, run.opened, count, run.sealed)
     events = sample_events(store, number, count)
     bodies = read_bodies(store, streams.samples(number), 1, count)
     verdicts = verdict_events(store, number, 0, count)
