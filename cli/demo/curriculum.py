@@ -22,14 +22,11 @@ _REPLAYS = 8  # Attempts in each language at each earlier problem of the regress
 
 
 class Curriculum:
-    def __init__(self, ledger: Ledger, gate: Path, scorer: Path, seed: int) -> None:
+    def __init__(self, ledger: Ledger, gate: Path, scorer: str, seed: int) -> None:
         self._ledger, self._policy = ledger, Policy(seed)
         self._gate = ledger.set_gate(gate, track=TRACK).gate
         self._tried: Counter[int] = Counter()
-        self.score_with(scorer)
-
-    def score_with(self, file: Path) -> None:
-        self.scorer = load_scorer(f"{file}:score")
+        self.scorer = load_scorer(scorer)
 
     def train(self, steps: int) -> None:
         """The last step saves the checkpoint that later runs evaluate."""

@@ -27,7 +27,7 @@ from evalledger.ledger import Verdict
 RUNTIMES = {"python": "python", "javascript": "node", "julia": "julia"}
 
 
-def score(sample):
+def %s(sample):
     boxes = re.findall(r"\\\\boxed\\{(\\d+)\\}", sample.output)
     right = %s
     calls = sample.tool_calls
@@ -43,8 +43,8 @@ def score(sample):
 
 _TEXTS = {
     GATE: _GATE,
-    LENIENT: _SCORER % "sample.target in sample.output",
-    REPAIRED: _SCORER % "boxes[-1:] == [sample.target]",
+    LENIENT: _SCORER % ("lenient", "sample.target in sample.output"),
+    REPAIRED: _SCORER % ("strict", "boxes[-1:] == [sample.target]"),
 }
 
 
@@ -73,7 +73,7 @@ def _named(path: Path) -> Path:
     if path.exists() and not path.is_dir():
         raise BadInput(f"{path} is a file. Name a new folder for the demo.")
     path.mkdir(parents=True, exist_ok=True)
-    for held in sorted(path.iterdir()):
+    for held in sorted(path.iterdir(), key=lambda held: held.name != LEDGER):
         name = held.name.casefold()
         if name.startswith(LEDGER) or name in (PAGE, RECEIPT, *_TEXTS):
             what = "a ledger" if name == LEDGER else held.name

@@ -37,22 +37,23 @@ class Policy:
         limit = 40 + 17 * number
         target = sum(n**power for n in range(1, limit))
         if self._random() < chance:
-            output = f"The program prints {target}, so the answer is \\boxed{{{target}}}."
+            output = f"It prints {target}, so the answer is \\boxed{{{target}}}."
         elif self._random() < near_misses:
             wrong = target + limit**power
             output = f"It prints {target}. Adding the last term gives \\boxed{{{wrong}}}."
         elif self._random() < 0.7:
             output = f"The answer is \\boxed{{{target - (limit - 1) ** power}}}."
         else:
-            output = "The program did not finish, so I cannot say."
+            output = "It did not finish, so I cannot say."
+        seconds = round(2 + 9 * self._random() ** 2, 3)
         return {
             "task": task,
             "language": language,
             "family": family,
             "prompt": f"Use {language} to sum the {family} of the whole numbers below {limit}.",
             "target": str(target),
-            "output": output,
-            "latency": round(2 + 9 * self._random() ** 2, 3),
+            "output": f"It ran for {seconds} seconds. {output}",
+            "latency": seconds,
             "tool_calls": [self._call(language, chance) for _ in range(1 + (self._random() < 0.4))],
         }
 
@@ -60,7 +61,7 @@ class Policy:
         correct = self.chance(7, "javascript") + self._noise(0.03)
         formatted = 1 - 0.12 * exp(-self.step / 8) - abs(self._noise(0.01))
         return {
-            "reward": correct + 0.1 * (formatted - 1),
+            "reward": 0.8 * correct + 0.2 * formatted,
             "correct": correct,
             "format": formatted,
             "kl_before": 0.001 + self._noise(0.0003),

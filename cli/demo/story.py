@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ...ledger import Ledger
+from ...ledger import Ledger, load_scorer
 from ...projections import audit, compare, create_receipt, frontier, rescore
 from ...projections.comparing.core import Comparison
 from ...projections.folds.gate import Frontier
@@ -35,7 +35,7 @@ def run_demo(folder: str | Path | None = None) -> Demo:
     """Records a simulated curriculum in `folder`, by default a new `evalledger-demo`."""
     path = files.prepare(folder)
     with Ledger(path / files.LEDGER) as ledger:
-        course = Curriculum(ledger, path / files.GATE, path / files.LENIENT, SEED)
+        course = Curriculum(ledger, path / files.GATE, f"{path / files.LENIENT}:lenient", SEED)
         course.train(10)
         course.climb(to=3)
         course.round(4, forgetting=9)
@@ -44,7 +44,7 @@ def run_demo(folder: str | Path | None = None) -> Demo:
         before_repair = frontier(ledger)
 
         course.rig("rigged-before")
-        course.score_with(path / files.REPAIRED)
+        course.scorer = load_scorer(f"{path / files.REPAIRED}:strict")
         repair = rescore(ledger, course.scorer, repair=True, reason=_REASON, jobs=1)
         course.rig("rigged-after")
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from math import log2
 
+from msgspec import structs
+
 from ...projections.folds.catalog import TrackState
 from ...projections.overview.climb import Climb
 from ...projections.reporting.figures import Group
@@ -71,8 +73,8 @@ def frontier_chart(climb: Climb, track: TrackState) -> Chart | None:
         linear("sealed rounds, in order", (0, end), whole=True, snug=True),
         linear("problems met", (0, *(point.frontier for point in points)), whole=True),
         lines,
-        [*_apart(changes, end / 9), *_apart(events, end / 5), *crosses],
-        [line for line in lines if line.style == "first"],
+        [*_apart(changes, end / 7), *_apart(events, end / 5), *crosses],
+        [_beneath(line) for line in lines if line.style == "first"],
     )
 
 
@@ -88,8 +90,8 @@ def estimator_chart(group: Group) -> Chart | None:
     return Chart(
         _ends(lines, "k"),
         Axis("attempts, k", ks[0], ks[-1], ticks, log2 if ks[-1] > 5 else float),
-        linear("chance", (0, 1)),
-        lines,
+        linear("", (0, 1)),
+        [structs.replace(line, name=f"{line.name} {line.points[-1][1]:.2f}") for line in lines],
     )
 
 
@@ -111,6 +113,10 @@ def learning_charts(rows: Sequence[Stretch], steps: Sequence[StepFigures]) -> di
             y = linear("", (value for line in lines for _, value in line.points))
             charts[title] = Chart(_ends(lines, "step"), x, y, lines, saved)
     return charts
+
+
+def _beneath(line: Line) -> Line:
+    return Line("", [(line.points[0][0], 0), *line.points, (line.points[-1][0], 0)])
 
 
 def _apart(notes: list[Note], gap: float) -> Iterator[Note]:

@@ -31,7 +31,9 @@ def findings(track: TrackOverview, verification: Verification | None) -> list[Fi
         *filter(None, doubts.values()),
     ]
     if absent := [name for name, finding in doubts.items() if finding is None]:
-        found.append(Finding("ok", "None found", f"No {_listed(absent, 'or', len(absent))}."))
+        found.append(
+            Finding("ok", "Looked for, and not found", f"{', '.join(absent).capitalize()}.")
+        )
     return found + list(_context(track.climb.audit) if track.climb else ())
 
 
@@ -42,8 +44,8 @@ def _integrity(checked: Verification | None) -> Finding:
         return Finding(
             "ok",
             f"{words.count(checked.head.position, 'event')} verified",
-            "Every hash held when this page was made. Only a receipt kept elsewhere can show "
-            "that a history was not cut short or rewritten whole.",
+            "Every hash held when this page was made. Only a receipt kept elsewhere rules out a "
+            "history cut short or rewritten.",
         )
     if checked.projections:
         return Finding("warn", "Figures were rebuilt", f"On verifying, {checked.problem}.")
@@ -65,7 +67,7 @@ def _repairs(track: TrackOverview) -> Iterator[Finding]:
         yield Finding(
             "bad" if in_force else "warn",
             f"{words.count(len(repair.voided), 'promotion')} voided by a repair",
-            f"“{repair.reason}” {now if repair.voided or in_force else ''}",
+            f"{now if repair.voided or in_force else ''} The reason given: “{repair.reason}”",
             "hindsight",
         )
 
@@ -140,7 +142,7 @@ def _doubt(names: list[str], noun: str, text: str = "", section: str = "runs") -
     return Finding("warn", words.count(len(names), noun), f"{_listed(names)}. {text}", section)
 
 
-def _listed(names: Sequence[str], last: str = "and", most: int = 3) -> str:
+def _listed(names: Sequence[str], most: int = 3) -> str:
     names = list(dict.fromkeys(names))
     shown = names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
-    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} {last} {shown[-1]}"
+    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"

@@ -10,6 +10,7 @@ from ...projections.comparing.identity import FIELD_DIFFERS, FIELD_UNSTATED, Fin
 from ...projections.overview.climb import Attempt
 from ...projections.overview.piles import Row
 from ...projections.reporting.figures import Group
+from .. import words
 
 REASONS = {
     "unsealed": "the run is still open",
@@ -25,7 +26,7 @@ REASONS = {
 }
 STATUSES = {
     "verified": "Every identity check is the same.",
-    "unverified": "No identity check differs, but some are unknown: the figures are not vouched for.",
+    "unverified": "No identity check differs, but some are unknown, so the runs may be unlike.",
     "refused": "The runs are not alike enough to compare, so there are no figures.",
 }
 LEVELS = {
@@ -41,8 +42,8 @@ def percent(chance: float) -> str:
     return "<0.1%" if 0 < chance < 0.001 else f"{chance:.1%}"
 
 
-def amount(value: float) -> str:
-    return f"{value:,.2f}" if 0.1 <= value < 1e12 else f"{value:.3g}"
+def interval(bounds: tuple[float, float] | None) -> str:
+    return words.interval(bounds).replace(",", ", ") if bounds else ""
 
 
 def points(difference: float) -> str:

@@ -22,7 +22,7 @@ def render(template: str, **values: Any) -> bytes:
     # No script runs and nothing is fetched: the one style sheet is allowed by its hash.
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
     page = _environment().get_template(template)
-    return page.render(values, style=Markup(style), policy=Markup(policy)).encode()
+    return page.render(values, style=Markup(style), policy=Markup(policy)).lstrip().encode()
 
 
 @cache
@@ -31,15 +31,13 @@ def _environment() -> Environment:
         loader=FunctionLoader(_source),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
         finalize=_shown,
     )
     filters: dict[str, Any] = {"lines": _lines, "number": "{:,}".format, "at": "{:.2f}%".format}
     filters["points"] = phrases.points
     names: dict[str, Any] = {"words": words, "phrases": phrases}
-    environment.filters |= filters
-    environment.globals |= names
+    environment.filters.update(filters)
+    environment.globals.update(names)
     return environment
 
 

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from ...ledger.gates import Gate
-from ...ledger.handle import Ledger
 from ..cache.views import Views
 from ..folds.catalog import RunState, TrackState
 from ..folds.gate import current_run
 from ..folds.rounds import Round
 from ..gating.replay import replay
-from ..gating.timeline import Point, timeline
-from ..gating.trail import Audit, audit
+from ..gating.timeline import Point
+from ..gating.trail import Audit
 from ..opinions import Opinion, Rescored
 
 
@@ -41,8 +40,10 @@ class Climb(Struct, frozen=True):
     timeline: list[Point]
 
 
-def climb_of(ledger: Ledger, views: Views, track: TrackState, runs: Sequence[RunState]) -> Climb:
-    told, latest = audit(ledger, track=track.name), current_run(runs)
+def climb_of(
+    views: Views, track: TrackState, runs: Sequence[RunState], points: list[Point], told: Audit
+) -> Climb:
+    latest = current_run(runs)
     again = _under_repairs(views, track, runs)
     today = track.gates[-1].lineage, latest and latest.opened.setup
     attempts = [
@@ -58,7 +59,7 @@ def climb_of(ledger: Ledger, views: Views, track: TrackState, runs: Sequence[Run
         )
     ]
     met = {each.round.problem for each in attempts if each.current and each.round.promoted}
-    return Climb(told, attempts, met, timeline(views, track))
+    return Climb(told, attempts, met, points)
 
 
 def _under_repairs(views: Views, track: TrackState, runs: Sequence[RunState]) -> dict[int, Round]:

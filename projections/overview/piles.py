@@ -39,7 +39,10 @@ class Pile(Struct):
 
 
 def fill(store: Store, piles: Iterable[Pile], rescores: Sequence[RescoreState]) -> None:
-    """Reads each run once. A long pile keeps the samples that were not correct first."""
+    """Reads each run once.
+
+    Samples that were not correct come first, then those that a re-score fails.
+    """
     by_run: dict[int, list[Pile]] = defaultdict(list)
     for pile in piles:
         by_run[pile.run.number].append(pile)
@@ -82,4 +85,7 @@ def _fill_run(store: Store, run: RunState, piles: list[Pile], judges: list[Resco
 
 
 def _trim(pile: Pile) -> None:
-    pile.rows = sorted(pile.rows, key=lambda row: row.correct)[:PILE_ROWS]
+    def undisputed(row: Row) -> bool:
+        return row.correct and all(each is None or each.outcome == "pass" for each in row.later)
+
+    pile.rows = sorted(pile.rows, key=lambda row: (row.correct, undisputed(row)))[:PILE_ROWS]

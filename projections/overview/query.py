@@ -12,6 +12,8 @@ from ..diagnosing.proof import Check, checks
 from ..folds.catalog import RescoreState, RunState, TrackState
 from ..folds.gate import Frontier
 from ..gating.standing import frontier
+from ..gating.timeline import timeline
+from ..gating.trail import audit
 from ..reporting.figures import Group
 from ..reporting.query import report
 from ..training.query import Learning, learning
@@ -56,7 +58,7 @@ def track_overview(ledger: Ledger, views: Views, name: str) -> TrackOverview:
     track = next((each for each in views.tracks() if each.name == name), None)
     if track is None:  # It holds only training steps.
         return TrackOverview(TrackState(name), [], [], None, [], [], 0, {}, [], [], trained)
-    states, judges = views.runs(name), scorers(ledger, name)
+    judges = scorers(ledger, name)
     standing = [
         (state, listed)
         for state, listed in zip(views.rescores(name), judges.rescores, strict=True)
@@ -66,11 +68,14 @@ def track_overview(ledger: Ledger, views: Views, name: str) -> TrackOverview:
         g for g in report(ledger, track=name).groups if g.purpose not in ("rigged", "training")
     ]
     measured = [group for group in groups if group.components and not group.repaired]
+    rows, health = runs(ledger, name).runs, checks(ledger, track=name).checks
+    history = (timeline(views, track), audit(ledger, track=name)) if track.gates else None
+    states = views.runs(name)  # Last, since each query above holds its own copy for a while.
     return TrackOverview(
         track,
         states,
-        runs(ledger, name).runs,
-        climb_of(ledger, views, track, states) if track.gates else None,
+        rows,
+        climb_of(views, track, states, *history) if history else None,
         groups,
         [
             Hindsight(state, listed, frontier(ledger, under=state.name) if track.gates else None)
@@ -79,7 +84,7 @@ def track_overview(ledger: Ledger, views: Views, name: str) -> TrackOverview:
         len(standing),
         {each.hash: each.name for each in judges.scorers},
         [(group, _components(views, group)) for group in measured[-_MEASURED:]],
-        checks(ledger, track=name).checks,
+        health,
         trained,
     )
 

@@ -16,7 +16,7 @@ class Limits(Struct, frozen=True):
     rounds: int = 2_400
     runs: int = 300
     tasks: int = 2_400
-    samples: int = 20_000
+    samples: int = 50_000
     characters: int = 2_500_000  # Of prompts and outputs.
 
     def shared_by(self, parts: int) -> "Limits":
@@ -36,10 +36,10 @@ class Selection(Struct, frozen=True):
 
 
 def select(views: Views, track: TrackOverview, limits: Limits) -> Selection:
-    """Keeps what a reviewer asks about first: what failed or promoted, and then the latest."""
+    """Keeps what a reviewer asks about first: what is irregular, current or recent."""
     states = {run.number: run for run in track.states}
     attempts = track.climb.attempts if track.climb else []
-    kept = sorted(reversed(attempts), key=_interest)[: limits.rounds]
+    kept = sorted(attempts, key=_interest)[: limits.rounds]
     rounds = [(each, _pile(each, states[each.round.opened])) for each in kept]
     judged = {(each.round.opened, each.round.problem) for each in attempts}
     runs = list(_runs(views, track, states, judged, limits))
@@ -55,9 +55,9 @@ def select(views: Views, track: TrackOverview, limits: Limits) -> Selection:
     return Selection(sorted(rounds, key=lambda pair: pair[0].round.position), runs[::-1], piles)
 
 
-def _interest(each: Attempt) -> tuple[bool, bool]:
+def _interest(each: Attempt) -> tuple[bool, bool, int]:
     unusual = each.round.changed or each.round.voided or each.round.sealed is None
-    return not unusual, not each.current
+    return not unusual, not each.current, -each.round.position
 
 
 def _pile(each: Attempt, run: RunState) -> Pile:
