@@ -88,7 +88,7 @@ def declared(gates, event):
     gate = event["gate"]
     if isinstance(gate["problems"], int):
         gate["problems"] = [str(n + 1) for n in range(gate["problems"])]
-    gate["languages"] = sorted(name.casefold() for name in gate["languages"])
+    gate["languages"] = sorted(name.strip().lower() for name in gate["languages"])
     gate["rules"] = {key: value for key, value in gate.items() if key != "problems"}
 
     def extends(new, old):
@@ -114,7 +114,7 @@ def samples_of(held, seal):
         s = json.loads(state)
         s += ([None] * 18 + [False, "completed", 0, 0])[len(s) :]
         correct = json.loads(verdict)[0] == "pass" and s[19:22] == ["completed", 0, 0]
-        keys = {"task": s[0], "language": s[1].casefold(), "uuid": s[17], "replay": s[18]}
+        keys = {"task": s[0], "language": s[1], "uuid": s[17], "replay": s[18]}
         samples.append(keys | {"correct": correct, "position": position})
     if seal:
         assert seal["sample_digest"] == hashed(held["samples"])
@@ -142,9 +142,8 @@ def frontier(events, runs):
     streaks, met = {}, set()
     for _, problem, run, passed in sorted(rounds, key=lambda each: each[0]):
         key = problem, run["gate"]["epoch"], run["condition"]
-        streak = streaks[problem][1] if streaks.get(problem, [None])[0] == key else 0
-        streaks[problem] = key, streak + 1 if passed else 0
-        met |= {problem} if streaks[problem][1] >= gate["consecutive_rounds"] else set()
+        streaks[key] = streaks.get(key, 0) + 1 if passed else 0
+        met |= {problem} if streaks[key] >= gate["consecutive_rounds"] else set()
     return next(n for n, problem in enumerate([*gate["problems"], None]) if problem not in met)
 
 

@@ -118,9 +118,9 @@ def row_lines(
     yield "Fisher's p is descriptive: it ignores that both runs share their tasks."
     low = overall.interval[0]
     if low > 0:
-        yield f"The data rule out a drop: B is ahead by at least {100 * low:.2f} points."
+        yield f"At 95%, the data rule out a drop: B is ahead by at least {100 * low:.2f} points."
     else:
-        yield f"The data still allow a drop of up to {abs(100 * low):.2f} points."
+        yield f"At 95%, the data still allow a drop of up to {abs(100 * low):.2f} points."
 
 
 def _flips(result: Comparison) -> Iterator[str]:

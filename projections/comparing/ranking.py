@@ -85,7 +85,7 @@ def _leaderboard(
         groups: dict[object, list[_Entry]] = defaultdict(list)
         for entry in entries:
             groups[signatures[entry.run.number], entry.reason].append(entry)
-        rows = [(group[0].run, *_standing(cached, group)) for group in groups.values()]
+        rows = [(group[0].run, *_standing(opinion, group)) for group in groups.values()]
         board.rows.extend(_ranked([row for row in rows if row[1].reason is None]))
         board.unranked.extend(row for _, row, _ in rows if row.reason)
     return board
@@ -160,16 +160,19 @@ def _weight(cohort: list[_Entry]) -> tuple[int, int, int]:
     return len(signatures), len(cohort[0].grid), cohort[-1].run.number
 
 
-def _standing(cached: Views, group: list[_Entry]) -> tuple[Standing, dict[str, Pair]]:
+def _standing(opinion: Opinion, group: list[_Entry]) -> tuple[Standing, dict[str, Pair]]:
     opened = group[0].run.opened
-    cells = [c for c in pooled_once([c for entry in group for c in entry.cells]) if not c.replay]
+    cells = [cell for entry in group for cell in entry.cells]
+    if any(cell.origin for cell in cells):
+        cells = pooled_once(opinion.together([entry.run for entry in group if entry.cells]))
+    cells = [cell for cell in cells if not cell.replay]
     tasks = pairs_by(lambda cell: cell.task, cells)
     correct, attempts = sum(pair[0] for pair in tasks.values()), attempts_of(cells)
     scored = attempts > sum(cell.tally.unscored for cell in cells)
     row = Standing(
         track=opened.track,
         reason=group[0].reason,
-        signature=signature_of(cached.store, opened.signature).signature,
+        signature=signature_of(opinion.views.store, opened.signature).signature,
         model=opened.model,
         checkpoint=opened.checkpoint,
         adapter=opened.adapter,

@@ -12,6 +12,7 @@ from ..cache.file import views
 from ..cache.views import Views
 from ..folds.catalog import RunState, TrackState
 from ..folds.tally import Cell, cells_of, total
+from ..opinions import Opinion
 from ..reporting.figures import pairs_by
 from ..reporting.pools import pooled_once, pools_of
 from ..statistics.rates import Pair, clustered_interval
@@ -64,7 +65,7 @@ def generalization(ledger: Ledger, track: str | None = None) -> Generalization:
                     exposure = exposure or Exposure(cached, state.name)
                     results.append(_future(cached, state, pool, exposure))
                 else:
-                    cells = pooled_once([cell for run in pool for cell in cached.cells(run.number)])
+                    cells = pooled_once(Opinion(cached).together(pool))
                     results.append(_result(cached, state, pool, cells))
     present = {result.purpose for result in results}
     return Generalization(results, [purpose for purpose in PURPOSES if purpose not in present])

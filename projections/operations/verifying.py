@@ -1,22 +1,19 @@
 """`verify` and `rebuild`."""
 
-from itertools import zip_longest
 from pathlib import Path
 
 from msgspec import Struct, structs
 
 from ...ledger.errors import Damaged, Unavailable
 from ...ledger.handle import Ledger
-from ...ledger.store.checking import check_nothing_else
+from ...ledger.store.checking import check_nothing_else, checked_head
 from ...ledger.store.commits import Head, genesis
 from ..cache import schema
-from ..cache.file import cache_of, private_views, views
+from ..cache.file import cache_of, first_difference, private_views, views
 from ..cache.following import follow
 from ..cache.views import Views
 from ..receipts.against import Against, check_against
 from ..receipts.files import read_payload, statement_in
-
-_ORDER = {"tallies": ", ".join(schema.CELL)}
 
 
 class Verification(Struct, frozen=True):
@@ -58,7 +55,7 @@ def _verified(ledger: Ledger) -> Verification:
     ledger.store.require()
     head = None
     try:
-        head = ledger.head
+        head = checked_head(ledger.store)
         with private_views(ledger, head, audit=True) as fresh:
             check_nothing_else(ledger.store, genesis(ledger.store))
             table = _first_difference(ledger, fresh)
@@ -76,13 +73,8 @@ def _first_difference(ledger: Ledger, fresh: Views) -> str | None:
         with views(ledger) as cached:
             if cached.head != fresh.head:  # Others have written meanwhile.
                 follow(fresh.db, fresh.store, fresh.head, cached.head, ledger.progress)
-            for table in ("sqlite_master", *schema.FOLDED):
-                what = "name, sql" if table == "sqlite_master" else "*"
-                sql = f"SELECT {what} FROM {table} ORDER BY {_ORDER.get(table, 1)}"
-                if any(
-                    a != b for a, b in zip_longest(cached.db.execute(sql), fresh.db.execute(sql))
-                ):
-                    return table
+            if table := first_difference(cached.db, fresh.db):
+                return table
             # These are worked out again when they are next asked for, so none can stay doctored.
             for table in schema.DERIVED:
                 cached.db.execute(f"DELETE FROM {table}")

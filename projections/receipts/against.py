@@ -6,7 +6,7 @@ from ...ledger.store.base import Store
 from ...ledger.store.commits import Head, head_of
 from .gathering import chain_of, gather
 from .history import catalog_of
-from .statement import Statement, Unfounded, question_of, subjects_of
+from .statement import Statement, Unfounded, first_mismatch, question_of, subjects_of
 from .verifier import Undoing, check_statement, undoings_of
 
 
@@ -34,12 +34,11 @@ def check_against(store: Store, now: Head, statement: Statement) -> Against:
         problem = f"the history up to position {then.position} was rewritten: its hash has changed"
         return Against(False, then, problem)
     try:
-        ours = subjects_of(gather(store, then, question))
-    except Unfounded:
-        ours = []
-    if ours != statement.subject:
-        odd = [each.name for each in ours if each not in statement.subject] or ["its runs"]
-        return Against(False, then, f"the evidence is not the ledger's at that head: {odd[0]}")
+        odd = first_mismatch(subjects_of(gather(store, then, question)), statement.subject)
+    except Unfounded as fault:
+        odd = str(fault)
+    if odd is not None:
+        return Against(False, then, f"the evidence is not the ledger's at that head: {odd}")
     catalog, _ = catalog_of(evidence.ledger, [chain_of(store, t, now) for t in question.tracks])
     return Against(
         True, then, None, [u for u in undoings_of(catalog) if u.position > then.position]

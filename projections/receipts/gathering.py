@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from ...ledger import streams
-from ...ledger.events import SAMPLE, VERDICT, SampleRecorded, decode_event, decode_samples
+from ...ledger.errors import Damaged
+from ...ledger.events import SAMPLE, VERDICT, Linked, SampleRecorded, decode_event, decode_samples
 from ...ledger.store.base import Store
 from ...ledger.store.commits import Head, head_of
-from ...ledger.store.history import first_commit
+from ...ledger.store.history import first_commit, read_window, windows
 from ..comparing.sides import stated_digest
 from ..folds.catalog import RescoreState, RunState
 from ..placements import placements, positions_of
@@ -32,15 +33,27 @@ def gather(store: Store, head: Head, question: Question) -> Evidence:
 
 
 def chain_of(store: Store, track: str, head: Head) -> Chain:
-    rows = store.rows(streams.track(track))
-    return Chain(
-        track,
-        [
-            (topic, state.decode())
-            for _, topic, state in rows
-            if decode_event(topic, state).position <= head.position
-        ],
-    )
+    stream, events, end = streams.track(track), list[tuple[str, str]](), 0
+    for _, topic, state in store.rows(stream):
+        event = decode_event(topic, state)
+        if not isinstance(event, Linked):
+            raise Damaged(f"track {track!r} holds a {topic} event")
+        if event.position <= head.position:
+            events.append((topic, state.decode()))
+            end = event.position
+    if events:
+        _check_end(store, stream, end, head)
+    return Chain(track, events)
+
+
+def _check_end(store: Store, stream: str, position: int, head: Head) -> None:
+    """No link covers a chain's last event, so the commits must: a repair could be missing."""
+    number = _commit_of(store, position)
+    before = head_of(store, number - 1)
+    for window in windows(store, before, head_of(store, number)):
+        read_window(store, window)
+    if positions_of(placements(store, {stream}, before, head).get(stream, []))[-1:] != [position]:
+        raise Damaged(f"the last events of stream {stream!r} are missing or were changed")
 
 
 def _runs(
@@ -55,14 +68,18 @@ def _runs(
     placed = placements(store, names, start, head_of(store, _commit_of(store, last)))
 
     def texts(stream: str, topic: str, count: int) -> list[str]:
-        return list(map(bytes.decode, store.states(stream, topic, 1, count)))
+        states = store.states(stream, topic, 1, count)
+        if len(states) != count:
+            raise Damaged(f"events are missing from stream {stream!r}")
+        return list(map(bytes.decode, states))
 
     for number in (run.number for run in runs):
         positions = placed.get(streams.samples(number), [])
         count = sum(size for _, size in positions)
         rescored: list[str] = []
         if rescore and stated_digest(rescore, number):
-            rescored = texts(streams.verdicts(number, rescore.number), VERDICT, count)
+            judged = dict(rescore.started.runs)[number]
+            rescored = texts(streams.verdicts(number, rescore.number), VERDICT, judged)
         samples = texts(streams.samples(number), SAMPLE, count)
         verdicts = texts(streams.verdicts(number), VERDICT, count)
         yield RunEvidence(number, positions, samples, verdicts, rescored)

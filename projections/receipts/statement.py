@@ -6,6 +6,7 @@ or another rule for a claim, gets another predicate type.
 
 import hashlib
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Literal
 
 from blake3 import blake3
@@ -167,6 +168,12 @@ def subjects_of(evidence: Evidence) -> list[Subject]:
         places = [f"{first} {count}" for first, count in run.positions]
         parts.append((f"run/{run.number}", [*places, *run.samples, *run.verdicts, *run.rescored]))
     return [Subject(name, _digests(framed(as_bytes(lines)))) for name, lines in parts]
+
+
+def first_mismatch(found: list[Subject], stated: list[Subject]) -> str | None:
+    """The name of the first subject that is not as stated."""
+    pairs = zip_longest(found, stated)
+    return next((each.name for a, b in pairs if a != b and (each := a or b)), None)
 
 
 def as_bytes(states: list[str]) -> list[bytes]:

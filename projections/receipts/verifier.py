@@ -18,6 +18,7 @@ from .statement import (
     ComparisonClaim,
     Statement,
     Unfounded,
+    first_mismatch,
     question_of,
     subjects_of,
 )
@@ -102,11 +103,8 @@ def check_statement(statement: Statement) -> History:
         checks = {n: r for n, r in found.checks.items() if n in claim.checks or r != "same"}
         found = structs.replace(found, checks=checks)
     _check_equal(claim, found)
-    subjects = subjects_of(evidence)
-    if statement.subject != subjects:
-        name = next((each.name for each in subjects if each not in statement.subject), None)
-        cause = f"{name} does not match its digest" if name else "a part that it names is missing"
-        raise Unfounded(f"the evidence was cut short or changed: {cause}")
+    if (name := first_mismatch(subjects_of(evidence), statement.subject)) is not None:
+        raise Unfounded(f"the evidence was cut short or changed: {name} does not match its digest")
     return history
 
 

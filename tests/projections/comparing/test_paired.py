@@ -1,6 +1,7 @@
-from itertools import product
+from itertools import combinations_with_replacement, product
 from math import comb
 from random import Random
+from statistics import median_high
 
 import pytest
 from hypothesis import given
@@ -31,26 +32,26 @@ def test_mcnemar_is_the_exact_binomial_test():
 
 
 @pytest.mark.parametrize(
-    ("tasks", "gain", "loss", "at_most"),
-    [
-        (100, 0, 0.03, 1),
-        (100, 0, 0.05, 0.995),
-        (100, 0.01, 0.04, 0.99),
-        (60, 0.17, 0.01, 0.985),
-        (30, 0.1, 0.1, 0.98),
-        (40, 0.5, 0.2, 0.97),
-    ],
+    ("tasks", "least", "middle"), [(20, 0.950, 0.983), (50, 0.946, 0.967), (100, 0.949, 0.959)]
 )
-def test_exact_coverage_with_few_discordant_tasks(tasks, gain, loss, at_most):
-    covered = 0
-    for gained, lost in product(range(tasks + 1), repeat=2):
-        if (kept := tasks - gained - lost) >= 0:
-            ways = comb(tasks, gained) * comb(tasks - gained, lost)
-            chance = ways * gain**gained * loss**lost * (1 - gain - loss) ** kept
-            if chance > 1e-7:
-                low, high = paired_interval([GAINED] * gained + [LOST] * lost + [KEPT] * kept)
-                covered += chance * (low <= gain - loss <= high)
-    assert 0.945 <= covered <= at_most
+def test_exact_coverage_with_few_and_many_discordant_tasks(tasks, least, middle):
+    outcomes = [
+        (up, down, kept, comb(tasks, up) * comb(tasks - up, down), *paired_interval(results))
+        for up, down in product(range(tasks + 1), repeat=2)
+        if (kept := tasks - up - down) >= 0
+        for results in [[GAINED] * up + [LOST] * down + [KEPT] * kept]
+    ]
+    chances = 0, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.4
+    coverages = sorted(
+        sum(
+            ways * gain**up * loss**down * (1 - gain - loss) ** kept
+            for up, down, kept, ways, low, high in outcomes
+            if low <= gain - loss <= high
+        )
+        for gain, loss in combinations_with_replacement(chances, 2)
+        if loss
+    )
+    assert (round(coverages[0], 3), round(median_high(coverages), 3)) == (least, middle)
 
 
 @pytest.mark.parametrize("kind", ["independent attempts", "whole tasks flip", "unequal trials"])

@@ -95,3 +95,23 @@ def test_a_comparison_carries_only_the_runs_that_lent_it_samples(ledger, file):
 
     forge(file, hide, digests=True)
     assert "not the ledger's" in verify(ledger, against=file).problem
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "DELETE FROM stored_events WHERE topic LIKE 'rescore%'",
+        "UPDATE stored_events SET state = CAST(state || ' ' AS BLOB) WHERE topic = 'rescored.1'",
+        "DELETE FROM stored_events WHERE topic = 'sample.1' AND originator_version = 2",
+        "UPDATE stored_events SET state = x'ff' WHERE topic = 'verdict.1'",
+    ],
+)
+def test_a_damaged_ledger_gives_no_receipt(ledger, path, file, damage):
+    climb(ledger)
+    rescore(ledger, "exact", repair=True, reason="too lenient")
+    with closing(sqlite3.connect(path)) as db, db:
+        for verb in ("update", "delete"):
+            db.execute(f"DROP TRIGGER stored_events_no_{verb}")
+        db.execute(damage)
+    assert "damage" in support.refused(path, "receipt", "create", "--frontier", "-o", file)
+    assert not file.exists()

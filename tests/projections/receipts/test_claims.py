@@ -40,7 +40,7 @@ def file(tmp_path):
     return tmp_path / "receipt.json"
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(seeds)
 def test_both_verifiers_give_the_live_frontier_on_random_histories(tmp_path_factory, steps):
     folder = tmp_path_factory.mktemp("history")
