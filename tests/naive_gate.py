@@ -6,7 +6,7 @@ with the product.
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import count
+from itertools import count, takewhile
 from random import Random
 
 from hypothesis import strategies as st
@@ -70,8 +70,8 @@ class Model:
         def draws(some):
             return {(s["task"], s["language"], s["latency"]) for s in some}
 
-        earlier = [r for r in self.runs if r is not run and r.stands and r.sealed and r.samples]
-        return any(draws(s for _, s in r.samples) <= draws(samples) for r in earlier)
+        earlier = [r for r in takewhile(lambda r: r is not run, self.runs) if r.stands]
+        return any(set() < draws(samples) <= draws(s for _, s in r.samples) for r in earlier)
 
     def reasons(self, run, task, gate):
         held = [(at, s["uuid"]) for r in self.runs if r.stands for at, s in r.samples]
@@ -228,7 +228,7 @@ class History:
             self._seal(run)
 
     def copy(self):
-        if run := self._pick(lambda run: run.sealed and run.samples):
+        if run := self._pick(lambda run: run.samples):
             samples = [sample | {"correct": True} for _, sample in run.samples]
             self.random.shuffle(samples)
             self._record(samples)

@@ -17,6 +17,7 @@ TRACKS = ("main", "other")
 def reimport(ledger, file, random, name, samples):
     samples = random.sample(samples, len(samples)) if random.random() < 0.5 else samples
     samples = [s | {"correct": True} for s in samples] if random.random() < 0.5 else samples
+    samples = [s for s in samples if not s.get("replay")] if random.random() < 0.5 else samples
     options = {
         "run": f"new{random.randrange(1000)}",
         "condition": random.choice([{"scorer": "kinder"}, {"checkpoint": "next"}, {"timeout": 1}]),
@@ -39,6 +40,7 @@ def test_no_rescore_or_reimport_raises_the_frontier(tmp_path_factory, seed):
             samples = [
                 s | {"correct": random.random() < 0.93} for s in round_samples(problem, 2, 2)
             ]
+            samples += round_samples(5, 1, 1, replay=True)
             condition = CONDITION | ({"timeout": 1} if name == 0 else {})
             old[f"r{name}"] = record(ledger, f"r{name}", samples, condition, track="main")
         events, reached = stored_rows(path), frontier(ledger, "main").frontier

@@ -72,6 +72,16 @@ def test_a_kinder_scorer_promotes_nothing(ledger):
     assert (result.samples, result.to_correct, frontier(ledger).frontier) == (96, 96, 2)
 
 
+@pytest.mark.parametrize("kind", [REPAIR, OPINION])
+def test_eleven_rescored_to_thirteen_is_visible_and_no_promotion(ledger, path, kind):
+    ledger.set_gate(GATE | {"consecutive_rounds": 1}, track="other")
+    strict = [s | {"correct": s["attempt"] < 11} for s in round_samples(correct=13)]
+    record(ledger, "r", strict, track="other")
+    text = cli(path, "rescore", "boxed", *kind, "--track", "other").stdout
+    assert all(words in text for words in ("33/48", "39/48", "retrospective, non-promoting"))
+    assert [frontier(ledger, "other", under=u).frontier for u in (None, "rescore-1")] == [0, 1]
+
+
 def test_an_opinion_on_some_runs_borrows_no_old_verdict(ledger):
     name = rescore(ledger, "boxed", second_opinion=True, reason="to see", runs="r1").rescore
     (group,) = report(ledger, under=name).groups

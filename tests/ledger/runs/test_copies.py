@@ -118,7 +118,7 @@ def test_another_primary_score_does_not_make_a_file_fresh(ledger, data, run):
     (file,) = data.glob("evalplus/*")
     import_files(ledger, file, primary="plus")
     import_files(ledger, file, primary="base", run=run)
-    assert [group.correct for group in report(ledger).groups] == [105]
+    assert [group.correct for group in report(ledger).groups] == [94]
 
 
 def test_an_open_run_has_copies_and_does_not_become_one_of_them(ledger, add):
@@ -128,3 +128,9 @@ def test_an_open_run_has_copies_and_does_not_become_one_of_them(ledger, add):
     copy_of = add("edited", [s | {"correct": True} for s in samples])
     ledger.seal("failed")
     assert (frontier(ledger).frontier, copy_of) == (0, "failed")
+
+
+def test_models_that_share_only_their_tasks_and_the_day_are_no_copies(ledger, tmp_path):
+    rows = ["model,task,correct,time", *(f"{m},{t},1,2026-01-05" for m in "ab" for t in "12")]
+    (file := tmp_path / "results.csv").write_text("\n".join(rows))
+    assert [run.copy_of for run in import_files(ledger, file).runs] == [None, None]

@@ -1,5 +1,9 @@
 """Samples whose uuid the track holds already."""
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evalledger.ledger import Ledger
 from evalledger.projections import report, rescore, runs, verify
 from support import CONDITION, record
 
@@ -58,3 +62,22 @@ def test_retracting_the_first_run_gives_its_samples_to_the_retry(ledger):
     ledger.retract("first", reason="it crashed")
     assert (attempts(ledger), runs(ledger).runs[1].reused) == ([4], 0)
     assert verify(ledger).ok
+
+
+def test_a_retry_that_keeps_every_timed_sample_is_no_copy_and_its_new_ones_count(ledger):
+    samples = [sample | {"latency": n} for n, sample in enumerate(draws("abcd"), 1)]
+    record(ledger, "first", samples[:3])
+    record(ledger, "retry", samples)
+    assert (attempts(ledger), runs(ledger).runs[1].copy_of) == ([4], None)
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.tuples(st.sets(st.sampled_from("abcde")), st.booleans()), min_size=4, max_size=4)
+)
+def test_any_choice_of_runs_counts_each_uuid_once(tmp_path_factory, choices):
+    with Ledger(tmp_path_factory.mktemp("reuse") / "ledger.db") as ledger:
+        for number, (uuids, _) in enumerate(choices):
+            record(ledger, f"r{number}", draws(sorted(uuids)))
+        named = {f"r{n}": uuids for n, (uuids, chosen) in enumerate(choices) if chosen or n == 3}
+        assert attempts(ledger, *named) == [len(set().union(*named.values()))]
