@@ -37,6 +37,8 @@ def _lines(result: Generalization) -> Iterator[str]:
 def _result(each: Transfer) -> Iterator[str]:
     model = " ".join(filter(None, (each.model or "unknown model", each.checkpoint)))
     yield heading(f"{each.purpose}: {model}, track {each.track}")
+    more = f", and {len(each.runs) - _LISTED:,} more" if each.runs[_LISTED:] else ""
+    yield from paragraph(", ".join(each.runs[:_LISTED]) + more, "  from ")
     if each.attempts:
         kind = "first attempts" if each.purpose == "future" else "attempts"
         yield from paragraph(

@@ -6,7 +6,7 @@ from ... import projections
 from ...projections.comparing.ranking import Leaderboard, Standing
 from .. import options, words
 from ..command import Output, command, open_ledger
-from ..terminal import heading, paragraph, table
+from ..terminal import paragraph, table
 
 
 @command("evalledger leaderboard --track gsm8k")
@@ -28,8 +28,10 @@ def _lines(result: Leaderboard) -> Iterator[str]:
     for number, track in enumerate(sorted({row.track for row in result.rows + result.unranked})):
         yield from [""] * bool(number)
         ranked = [row for row in result.rows if row.track == track]
-        on = f", on {words.count(ranked[0].tasks, 'task')}" if ranked else ": nothing to rank"
-        yield heading(f"track {track}{on}")
+        on = ": nothing to rank"
+        if ranked:
+            on = f", on the {words.count(ranked[0].tasks, 'task')} of run {ranked[0].runs[0]}"
+        yield from paragraph(f"track {track}{on}", tone="heading")
         rows = [
             (row.rank, _name(row), *_figures(row), words.interval(row.interval), _notes(row, place))
             for place, row in enumerate(ranked)
