@@ -90,15 +90,20 @@ def _run_doubts(track: TrackOverview) -> dict[str, Finding | None]:
     doubts = {
         "retractions": _doubt(retracted, "retraction", "", "retractions"),
         "open rounds" if track.climb else "open runs": _doubt(unsealed, "open run", kept),
-        "incomplete runs": _doubt(short, "incomplete run"),
+        "incomplete runs": _doubt(
+            short, "incomplete run", "Cancelled, or not of the planned size."
+        ),
         "copied samples": _doubt(repeats, "repeated run", "What they repeat counts once."),
         "errors or timeouts": None,
     }
     if lost:
         title = f"{words.count(lost, 'sample')} errored, timed out or went unscored"
         doubts["errors or timeouts"] = Finding("note", title, "They count as not correct.", "rates")
+    if flags := [flag.name.replace("_", " ") for flag in track.learning.flags]:
+        doubts["training flags"] = _doubt(flags, "warning sign", "Seen in training.", "learning")
     if differing:
-        doubts["headlines"] = _doubt(differing, "differing published headline", "", "rates")
+        why = "Its harness published another figure than the rows give."
+        doubts["headlines"] = _doubt(differing, "differing headline", why, "rates")
     return doubts
 
 

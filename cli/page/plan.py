@@ -25,7 +25,7 @@ def _cost_chart(plan: Plan) -> Chart:
     # Closer together near 0, where the curve is steep.
     sizes = [end * (n / _POINTS) ** 2 for n in range(_POINTS + 1)]
     curve = cost_curve(plan.delta, plan.stake, plan.cost, sizes)
-    notes = [Note(f"optimum, {best:,.4g}", best, plan.optimal_cost, "point")]
+    notes = [Note("optimum", best, plan.optimal_cost, "point")]
     if plan.max_cases and plan.max_cases <= end:
         notes.append(Note("most affordable", plan.max_cases))
     return Chart(

@@ -173,6 +173,14 @@ def test_thin_histories(ledger, file, samples):
     assert "Frontier 0 of 5 problems met" in text(source(ledger, file, with_text=True))
 
 
+def test_a_track_without_a_gate_opens_with_its_rate(ledger, file):
+    record(ledger, "held", round_samples(correct=4), purpose="held-out")
+    rescore(ledger, "boxed", repair=True, reason="took any number")
+    said = text(source(ledger, file))
+    assert "by a scorer since declared defective 0.250 12 of 48 correct Held-out" in said
+    assert "A scorer was declared defective" in said and "frontier=" not in said
+
+
 @pytest.mark.parametrize("suffix", ["", "-wal", "-views", "-queue", "-journal"])
 def test_the_ledgers_files_are_not_overwritten(gated, path, suffix):
     assert "ledger's own files" in refused(path, "html", "-o", f"{path}{suffix}")
