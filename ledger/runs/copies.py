@@ -34,12 +34,12 @@ def draw_of(sample: SampleRecorded) -> Draw:
 
 
 def timed(sample: SampleRecorded) -> bool:
-    """A latency of 0 is a placeholder, and no timing."""
-    return bool(sample.latency or sample.time)
+    """A latency of 0 is a placeholder. A date beside a bare verdict is shared by honest runs."""
+    return bool(sample.latency or (sample.time and sample.output))
 
 
 def probes_in_cell(cell: Iterable[SampleRecorded]) -> Probe | None:
-    samples = [sample for sample in cell if sample.latency or sample.time]
+    samples = list(filter(timed, cell))
     if not samples:
         return None
     first, output = min(samples, key=_attempt), min(map(_output, samples))
