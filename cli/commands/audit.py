@@ -95,6 +95,7 @@ def _result(round: Round, retrospective: bool) -> str:
         unjudged = round.reasons[-1] in ("before_gate", "copy", "superseded")
         text = ("" if unjudged else "FAIL ") + " ".join(round.reasons)
     notes = ["promotion VOIDED"] * round.voided + [f"{part} changed!" for part in round.changed]
+    notes += [f"had failed {' '.join(round.had_failed)}"] if round.had_failed else []
     return ", ".join([text, *notes])
 
 

@@ -128,13 +128,9 @@ def supersede(track: TrackState, rounds: Iterable[Judged]) -> None:
     for each in rounds if track.repairs else ():
         if track.repair_of(each.round.scorer):
             round = each.round
+            round.voided, round.had_failed = round.promoted, round.reasons if each.gate else []
             round.reasons = [*([] if each.gate else round.reasons), "superseded"]
-            round.voided, round.passed, round.promoted, round.streak = (
-                round.promoted,
-                False,
-                False,
-                0,
-            )
+            round.passed, round.promoted, round.streak = False, False, 0
 
 
 def frontier_of(

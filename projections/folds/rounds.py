@@ -26,6 +26,7 @@ class Round(Struct, kw_only=True):
     reasons: list[str]
     streak: int = 0
     voided: bool = False  # It promoted, until a repair superseded its scorer.
+    had_failed: list[str] = []  # Its reasons, until then.
     languages: dict[str, tuple[int, int]]  # Correct, attempts.
     regression: dict[str, float | None]  # The mean rate on the window's problems.
     changed: list[str] = []  # `prompt` or `target`, since the last round of this condition.

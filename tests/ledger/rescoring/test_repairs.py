@@ -37,6 +37,13 @@ def test_a_repair_voids_every_promotion_and_the_what_if_shows_which_hold(ledger,
     assert (repair.reason, repair.parts_at.run) == ("took any number", "r4")
 
 
+def test_a_superseded_round_still_says_why_it_had_failed(ledger, path):
+    record(ledger, "r5", round_samples(3, correct=11))
+    cli(path, "rescore", "boxed", *REPAIR)
+    assert [each.had_failed for each in audit(ledger).rounds] == [[]] * 4 + [["required"]]
+    assert "had failed required" in " ".join(cli(path, "audit", "3").stdout.split())
+
+
 def test_report_shows_both_sets_of_figures(ledger, path):
     assert report(ledger).groups[0].repaired is None
     cli(path, "rescore", "boxed", *REPAIR)
