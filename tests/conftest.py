@@ -22,6 +22,7 @@ def data():
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """No test meets a real ledger, or leaves a cache in the user's home."""
+    monkeypatch.delenv("COLUMNS", raising=False)
     monkeypatch.delenv("EVALLEDGER", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
 

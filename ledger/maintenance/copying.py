@@ -37,6 +37,8 @@ def copy(source: Ledger | str | Path, destination: Ledger | str | Path) -> Copie
     """
     with _opened(source) as ledger:
         ledger.store.require()
+        if not isinstance(destination, Ledger) and isinstance(file := located(destination), Path):
+            ledger.store.require_other_file(file)
         with _opened(destination) as other, ledger.store.snapshot() as store:
             return _copy(store, other.store, ledger.progress)
 
@@ -49,6 +51,7 @@ def backup(ledger: Ledger, file: str | Path) -> Copied:
     ledger.store.require()
     if not isinstance(file := located(file), Path):
         raise BadInput("a backup is a file. To fill a PostgreSQL database, use `evalledger copy`.")
+    ledger.store.require_other_file(file)
     with closing(SQLiteStore(file, ledger.store.timeout)) as held:
         path = held.path
         if held.exists:

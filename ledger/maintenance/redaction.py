@@ -8,6 +8,7 @@ from .. import streams
 from ..aggregates import filed_under
 from ..errors import BadInput, NotFound, suggest
 from ..events import Redacted, RunOpened, RunSealed, SampleRecorded, decode_event
+from ..gates import language_of
 from ..handle import Ledger
 from ..runs.lifecycle import check_reason
 from ..runs.stored import sample_events
@@ -42,8 +43,12 @@ def redact(
 
     The redaction is appended first, so calling this again finishes one that was interrupted.
     """
-    given = {"task": None if task is None else str(task), "language": language}
-    given |= {"strategy": strategy, "attempt": attempt}
+    given = {
+        "task": None if task is None else str(task),
+        "language": language and language_of(language),
+        "strategy": strategy,
+        "attempt": attempt,
+    }
     wanted = {name: value for name, value in given.items() if value is not None}
     if bool(wanted) == whole_run:
         raise BadInput(

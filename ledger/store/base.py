@@ -98,6 +98,9 @@ class Store(ABC):
         """The store as it is now, whatever is written meanwhile."""
         yield self
 
+    def require_other_file(self, path: Path) -> None:  # noqa: B027
+        """Refuses an output that would replace one of the ledger's own files."""
+
     def require_eraser(self) -> None:  # noqa: B027
         """Refuses unless this user may replace packs and scrub."""
 

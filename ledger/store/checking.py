@@ -34,13 +34,20 @@ def check_bodies(
             elif stretch.topics[0] == VERDICT:
                 _check(store, stretch, [each.body for each in decode_verdicts(stretch.states)])
             elif set(stretch.topics) != {INDEX}:
-                events = list(map(decode_event, stretch.topics, stretch.states))
+                events = list(map(_decoded, stretch.topics, stretch.states, stretch.positions))
                 _check_links(store, stretch, events)
                 _check(store, stretch, [getattr(event, "body", None) for event in events])
         except Damaged as fault:
             faults.append(Damaged(fault.cause, fault.position or stretch.positions[0]))
     if faults:
         raise min(faults, key=lambda fault: fault.position or 0)
+
+
+def _decoded(topic: str, state: bytes, position: int) -> object:
+    try:
+        return decode_event(topic, state)
+    except Damaged as fault:
+        raise Damaged(fault.cause, position) from None
 
 
 def _check(store: Store, stretch: Stretch, digests: Sequence[bytes | None]) -> None:

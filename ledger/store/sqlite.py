@@ -60,6 +60,8 @@ class SQLiteStore(Store):
                 return
             if self.path.is_dir():
                 raise BadInput(f"{self.location} is a folder. Name the ledger's file in it.")
+            if self.path.exists() and not self.path.is_file():
+                raise self._no_ledger()
             if not files.size_of(self.path):
                 return
             self.close()
@@ -79,6 +81,11 @@ class SQLiteStore(Store):
 
     def beside(self, suffix: str) -> Path:
         return files.beside(self.path, suffix)
+
+    def require_other_file(self, path: Path) -> None:
+        linked = path.exists() and self.exists and path.samefile(self.path)
+        if linked or path.resolve() in files.family(self.path):
+            raise BadInput(f"{path} is one of the ledger's own files. Write to another name.")
 
     @property
     def connection(self) -> sqlite3.Connection:

@@ -8,10 +8,15 @@ from pathlib import Path
 # The `user_version` of a backup. The first write clears it, so a file that has it has no log.
 UNWRITTEN = 1
 _LOGS = ("wal", "shm", "journal")
+_SIDE_FILES = (*_LOGS, "queue", "turn", "new", "views", "views-wal", "views-shm")
 
 
 def beside(path: Path, suffix: str) -> Path:
     return path.with_name(f"{path.name}-{suffix}")
+
+
+def family(ledger: Path) -> list[Path]:
+    return [ledger, *(beside(ledger, suffix) for suffix in _SIDE_FILES)]
 
 
 def size_of(path: Path) -> int:
@@ -73,6 +78,8 @@ def remove_logs(path: Path) -> None:
 def publish(draft: Path, path: Path) -> None:
     """Gives a finished and closed file its name, durably. No reader sees half a ledger."""
     _sync(draft)
+    if path.exists():
+        draft.chmod(path.stat().st_mode)
     remove_logs(path)
     draft.replace(path)
     _sync(path.parent)

@@ -8,14 +8,12 @@ from typing import BinaryIO
 
 from ...ledger.errors import BadInput
 from ...ledger.store.base import Store
-from ...ledger.store.sqlite import SQLiteStore
 
 
 @contextmanager
 def replacing(store: Store, path: Path) -> Generator[BinaryIO]:
     target = path.resolve()
-    if isinstance(store, SQLiteStore) and _belongs_to(store.path.resolve(), target):
-        raise BadInput(f"{path} is one of the ledger's own files. Write to another name.")
+    store.require_other_file(path)
     if not target.parent.is_dir():
         raise BadInput(f"{path}: its folder does not exist. Create it, or write elsewhere.")
     if target.exists() and not target.is_file():
@@ -29,11 +27,3 @@ def replacing(store: Store, path: Path) -> Generator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _belongs_to(ledger: Path, target: Path) -> bool:
-    if target.exists() and target.samefile(ledger):
-        return True
-    # Its log, its queue and its projections have its name and a suffix without an ending.
-    suffix = target.name.removeprefix(f"{ledger.name}-")
-    return target.parent == ledger.parent and suffix != target.name and "." not in suffix

@@ -38,17 +38,7 @@ def pools_of(runs: Iterable[RunState]) -> list[list[RunState]]:
 def pooled_once(cells: Sequence[Cell]) -> list[Cell]:
     """Without the reused samples that another of these cells holds too."""
     runs = {cell.run for cell in cells}
-    kept: list[Cell] = []
-    # Where the first holder is absent, the fullest of its retries stands in for it.
-    stand_ins: dict[object, Cell] = {}
-    for cell in cells:
-        if not cell.origin:
-            kept.append(cell)
-        elif cell.origin not in runs:
-            key = cell.origin, *cell_key(cell), cell.family, cell.replay
-            if key not in stand_ins or cell.tally.attempts > stand_ins[key].tally.attempts:
-                stand_ins[key] = cell
-    return kept + list(stand_ins.values())
+    return [cell for cell in cells if cell.origin not in runs]
 
 
 def estimator_obstacle(

@@ -29,7 +29,9 @@ def settings_with(secret):
 OLD, NEW = "q7" * 12, "z4" * 12
 
 
-@pytest.mark.parametrize(("old", "new"), zip(settings_with(OLD), settings_with(NEW), strict=True))
+@pytest.mark.parametrize(
+    ("old", "new"), list(zip(settings_with(OLD), settings_with(NEW), strict=True))
+)
 def test_a_credential_is_dropped_and_rotating_it_changes_nothing(old, new):
     assert without_credentials(old) == without_credentials(new)
     for record in (
