@@ -61,7 +61,7 @@ def _weight(name: str) -> int:
     path = Path(name)
     if not path.is_file():
         return 0
-    return path.stat().st_size * (8 if path.suffix in (".eval", ".gz") else 1)
+    return path.stat().st_size * (8 if path.suffix in (".eval", ".gz", ".csv", ".tsv") else 1)
 
 
 def _blocks(file: File, opened: Callable[[str], Source], options: ReadOptions) -> Iterator[Block]:

@@ -74,7 +74,7 @@ def _spelt_out(value: Any, depth: int = 0) -> Any:
         return {k: _spelt_out(v, depth + 1) for k, v in cast(Mapping[Any, Any], value).items()}
     if isinstance(value, list | tuple) and depth < NESTING:
         return [_spelt_out(item, depth + 1) for item in cast(list[Any], value)]
-    return value
+    return cast(Any, value)
 
 
 def _refuse_if_mistaken(given: str, record: Mapping[str, Any]) -> None:

@@ -16,8 +16,8 @@ def tidied(record: Mapping[str, Any], mapping: Mapping[str, str]) -> dict[str, A
     ours, others, displaced = split(record, mapping)
     ours = _nested(plain(ours))
     fields: dict[str, Any] = {}
-    for key in SAMPLE_KEYS:
-        if key in ours and (value := applied(key, RULES[key], ours[key])) is not None:
+    for key in filter(ours.__contains__, SAMPLE_KEYS):
+        if (value := applied(key, RULES[key], ours[key])) is not None:
             fields[key] = value
     if "task" not in fields:
         return None
@@ -33,15 +33,16 @@ def tidied(record: Mapping[str, Any], mapping: Mapping[str, str]) -> dict[str, A
         if held is not None and not isinstance(held, dict):
             held = {"metadata": held}
         others["metadata"] = json_object(held) | beside
-    return fields | without_credentials(others, settings=False)
+    return fields | without_credentials(others, settings=False) if others else fields
 
 
 def _nested(flat: dict[str, Any]) -> dict[str, Any]:
     """`tokens.input` as a member of `tokens`."""
     for dotted in [key for key in flat if "." in key]:
         group, _, member = dotted.partition(".")
-        members: dict[str, Any] = applied(group, json_object, flat.get(group)) or {}
-        flat[group] = {**members, member: flat.pop(dotted)}
+        if type(flat.get(group)) is not dict:
+            flat[group] = applied(group, json_object, flat.get(group)) or {}
+        flat[group][member] = flat.pop(dotted)
     return flat
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -17,6 +18,7 @@ BOOLEANS: dict[str, bool] = {word: words is _YES for words in (_YES, _NO) for wo
 
 _DECORATION = re.compile(r"[\s$€£¥'’]|^(?:usd|eur)|(?:usd|eur|seconds|secs?|s)$")
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+_SIMPLE = re.compile(r"\d{1,20}(\.\d{1,20})?", re.ASCII)  # Most are, and need no tidying.
 _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
@@ -25,6 +27,7 @@ _GROUPED = {
 EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
+@lru_cache(maxsize=1024)
 def folded(name: str) -> str:
     """A name without its letter case, and with one spelling of the gaps between its words."""
     return re.sub(r"[\s_-]+", "_", name.strip().strip("\ufeff").lower())
@@ -51,6 +54,11 @@ def name(value: Any) -> str | None:
 def number(value: Any, whole: bool = False) -> float | None:
     if isinstance(value, int | float):
         return value + 0  # A boolean becomes 1 or 0.
+    if isinstance(value, str) and _SIMPLE.fullmatch(value):
+        if "." not in value:
+            return int(value)
+        if not whole:
+            return float(value)
     if is_blank(value):
         return None
     if isinstance(value, str) and len(value) < 400:
@@ -66,6 +74,8 @@ def number(value: Any, whole: bool = False) -> float | None:
 
 
 def undecorated(text: str) -> str:
+    if _SIMPLE.fullmatch(text):
+        return text
     return _DECORATION.sub("", normalize("NFKC", text).strip().lower().replace("−", "-"))
 
 
@@ -102,10 +112,14 @@ def boolean(value: Any) -> bool | None:
 
 def choice(value: Any, spellings: Mapping[str, Any], allowed: str) -> Any:
     """What a word stands for. `spellings` has folded keys."""
+    word = _word(str(value)) if isinstance(value, str | int | float) else ""
+    if word in spellings:
+        return spellings[word]
     if is_blank(value):
         return None
-    word = folded(str(value)) if isinstance(value, str | int | float) else ""
-    word = re.sub(r"^([01])[.,]0+$", r"\1", word)
-    if word not in spellings or str(value).strip().startswith("-"):
-        raise BadInput(f"{shown(value)} is not understood. Write {allowed}.")
-    return spellings[word]
+    raise BadInput(f"{shown(value)} is not understood. Write {allowed}.")
+
+
+@lru_cache(maxsize=256)
+def _word(text: str) -> str:
+    return "" if text.strip().startswith("-") else re.sub(r"^([01])[.,]0+$", r"\1", folded(text))

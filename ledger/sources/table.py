@@ -3,7 +3,8 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from io import StringIO
+from itertools import chain, islice
 from typing import TextIO
 
 from msgspec import Struct
@@ -15,6 +16,7 @@ from .reader import Source
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 30
 _HEAD = 1 << 16
+_STRETCH = 1 << 16  # Read at once, so that no Python runs for each line.
 _LONG_ROW = 1 << 20
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _TOTAL = re.compile(r"\s*((grand )?totals?|gesamt|summe):?\s*", re.IGNORECASE)
@@ -92,10 +94,7 @@ def table_rows(
         name if name not in columns[:i] else f"{name} {i + 1}" for i, name in enumerate(columns)
     ]
     for line, row in islice(_rows(source, layout), layout.header_row + 1, None):
-        if (
-            not any(map(str.strip, row))
-            or _distinct([cell.strip("\ufeff ") for cell in row]) == columns
-        ):
+        if not any(map(str.strip, row)) or _repeats_header(row, columns):
             continue
         if len(row) == 1 < len(columns) and row[0].startswith("#"):
             continue
@@ -105,8 +104,18 @@ def table_rows(
                 f"the row has {len(row)} cells, and the header {len(columns)}. Remove what is no "
                 f"row, and put quotes around cells that hold {layout.separator!r}.",
             )
-        cells = zip(names, row, strict=False)
-        yield f"line {line}", {name: _unguarded(cell) for name, cell in cells if cell.strip()}
+        cells = {
+            name: _unguarded(cell) if cell[0] in "'=" else cell
+            for name, cell in zip(names, row, strict=False)
+            if cell and not cell.isspace()
+        }
+        yield f"line {line}", cells
+
+
+def _repeats_header(row: list[str], columns: tuple[str, ...]) -> bool:
+    if len(row) != len(columns) or row[0].strip("\ufeff ") not in (columns[0], ""):
+        return False
+    return _distinct([cell.strip("\ufeff ") for cell in row]) == columns
 
 
 def _unguarded(cell: str) -> str:
@@ -118,28 +127,39 @@ def _unguarded(cell: str) -> str:
 
 def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, list[str]]]:
     start = 1  # The line on which the current row began.
-    size = quotes = 0  # Of the current row, so far.
+    size = 0  # Read since the last row ended.
 
-    def lines() -> Iterator[str]:
-        nonlocal size, quotes
+    def split(text: str) -> Iterator[str]:
+        nonlocal size
+        size += len(text)
+        lines = StringIO(text, newline="")
+        return map(_checked, lines) if _undecoded(text) else lines
+
+    def stretches() -> Iterator[Iterator[str]]:
         # Bad bytes are found afterwards, where their line is known.
         with source.path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-            while line := file.readline(_LONG_ROW):
-                quotes += line.count('"')
-                if size < _LONG_ROW <= size + len(line) and not _ends_row(line, quotes):
-                    _measure_rest(file, size + len(line), quotes)
-                if not line.endswith(("\n", "\r")):
-                    line += file.readline()
-                size += len(line)
-                yield _checked(line)
+            while text := file.read(_STRETCH) + file.readline(_HEAD):
+                if not text.endswith(("\n", "\r")):  # A long line is measured before it is kept.
+                    whole = max(text.rfind("\n"), text.rfind("\r")) + 1
+                    yield split(text[:whole])
+                    text = text[whole:] + file.readline(_LONG_ROW)
+                if size < _LONG_ROW <= size + len(text):
+                    # A row goes on past the end of a line only inside quotes.
+                    quotes = (reader.line_num >= start) + text.count('"')
+                    if not _ends_row(text, quotes):
+                        _measure_rest(file, size + len(text), quotes)
+                if not text.endswith(("\n", "\r")):
+                    text += file.readline()
+                yield split(text)
 
+    lines = chain.from_iterable(stretches())
     reader = csv.reader(
-        lines(), delimiter=layout.separator, skipinitialspace=layout.padded, strict=True
+        lines, delimiter=layout.separator, skipinitialspace=layout.padded, strict=True
     )
     try:
         for row in reader:
             yield start, row
-            start, size, quotes = reader.line_num + 1, 0, 0
+            start, size = reader.line_num + 1, 0
     except csv.Error as error:
         cause = f"the quotes do not match ({error}). Inside a quoted cell, write a quote twice."
         raise source.refusal(f"line {start}", cause) from None
@@ -163,7 +183,11 @@ def _measure_rest(file: TextIO, size: int, quotes: int) -> None:
     file.seek(position)
 
 
+def _undecoded(text: str) -> bool:
+    return not text.isascii() and _UNDECODED.search(text) is not None
+
+
 def _checked(line: str) -> str:
-    if not line.isascii() and _UNDECODED.search(line):
+    if _undecoded(line):
         raise BadInput("this is not UTF-8. Save it as UTF-8, or give --encoding, such as cp1252.")
     return line
