@@ -9,6 +9,7 @@ from typing import Any, cast
 from blake3 import blake3
 from msgspec import Struct, structs
 
+from ..codec import encode
 from ..conditions import condition_of
 from ..samples.model import Header, Step
 from ..sources.reader import Source
@@ -124,6 +125,8 @@ class File:
         return selector[0] == self._header.run or selector[0] not in self._named
 
     def _take_header(self, source: Source, header: Header) -> None:
+        if encode(header.condition) == encode(self._header.condition):  # Held once for many runs.
+            header = structs.replace(header, condition=self._header.condition)
         self.started = self.started or header.started
         self.track = self.track or header.track
         earlier = self._named.setdefault(header.run, header) if header.run else header
@@ -145,7 +148,8 @@ class File:
             own = {name: value for name, value in own.items() if value != held.text(name)}
         key = (run or self._serial, *own.items())
         if key not in self._drafts:
-            header = structs.replace(header, run=run, condition={**header.condition, **own})
+            if own or run != header.run:
+                header = structs.replace(header, run=run, condition={**header.condition, **own})
             self._drafts[key] = Draft(source, self._spool, header, len(self._drafts), self._digest)
         return self._drafts[key]
 

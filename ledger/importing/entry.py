@@ -1,6 +1,5 @@
 """One run on its way from the spool into the ledger."""
 
-from collections import deque
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -66,7 +65,7 @@ class Entry:
             if batch.full:
                 self._planned_for = self._state(batch)
                 return None
-            self._append(batch, run, self._pending.popleft())
+            self._append(batch, run, self._pending.pop())
         header = self._header
         if header.finished and not run.sealed and self._may_seal(batch, run):
             run = seal_run(
@@ -81,13 +80,14 @@ class Entry:
         self._event = structs.replace(event, origin=self.content.origin) if self.content else event
         self._run = load_run(batch, event.run)
         self._planned_for = self._state(batch)
-        self._pending, self._covers, self._opinion = deque(self._draft.pieces), True, None
+        self._pending = self._draft.pieces[::-1]  # The next is last.
+        self._covers, self._opinion = True, None
         self._summary: Summary | None = None
         if self._run is None:
             check_open(batch, event)
         else:
             difference = reconcile(batch.store, self._run, self._draft, self._header, event)
-            self._pending, self._covers = deque(difference.fresh), difference.covers
+            self._pending, self._covers = difference.fresh[::-1], difference.covers
             self._opinion = difference.opinion
 
     def _name(self, batch: Batch) -> str:

@@ -5,18 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Self
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ..errors import BadInput, LedgerError
 from ..events import SampleRecorded, decode_samples
-from ..gates import language_of
 from ..runs.copies import Cell, Probe, probes_in_cell
 from ..runs.encoding import Encoder
 from ..samples.model import Header, Sample, Step
 from ..samples.parsing import parse_record
 from ..sources.reader import Block, Place, Row
 from ..store.base import Pack
-from ..store.bodies import bodies_in, pack
+from ..store.bodies import PACK_BYTES, bodies_in, pack
 
 if TYPE_CHECKING:
     from ..scorers import Scorer
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 # A sample's own `run`, `model`, `checkpoint` and `adapter`.
 Selector = tuple[str | None, str | None, str | None, str | None]
 _encode_state = msgspec.json.Encoder().encode
+_UNPARSED = bytes, dict
 _PART_SAMPLES, _PART_BYTES = 8000, 8 << 20
 
 
@@ -103,71 +103,82 @@ def prepare(
 def _items(
     encoder: Encoder, mapping: Mapping[str, str], scorer: "Scorer | None", rows: Iterable[Row]
 ) -> Iterator[Item]:
-    gathered: dict[Selector, list[tuple[Place, Sample, bytes]]] = defaultdict(list)
+    growing: dict[Selector, _Growing] = defaultdict(lambda: _Growing(encoder, scorer))
     count = size = 0
     for place, record in rows:
         try:
-            parsed = parse_record(record, mapping) if isinstance(record, bytes | dict) else record
+            parsed = parse_record(record, mapping) if isinstance(record, _UNPARSED) else record
+            if isinstance(parsed, tuple):
+                sample, body = parsed
+                selector = sample.run, sample.model, sample.checkpoint, sample.adapter
+                growing[selector].add(place, sample, body)
+                count, size = count + 1, size + len(body)
+                if count < _PART_SAMPLES and size < _PART_BYTES:
+                    continue
         except BadInput as error:
             yield Fault(str(error), place)
             return
-        if isinstance(parsed, tuple):
-            sample, body = parsed
-            selector = sample.run, sample.model, sample.checkpoint, sample.adapter
-            gathered[selector].append((place, sample, body))
-            count, size = count + 1, size + len(body)
-            if count < _PART_SAMPLES and size < _PART_BYTES:
-                continue
-        yield from (_piece(encoder, scorer, *each) for each in gathered.items())
-        gathered.clear()
+        yield from (each.piece(selector) for selector, each in growing.items())
+        growing.clear()
         count = size = 0
         if not isinstance(parsed, tuple):
             yield parsed
-    yield from (_piece(encoder, scorer, *each) for each in gathered.items())
+    yield from (each.piece(selector) for selector, each in growing.items())
 
 
-def _piece(
-    encoder: Encoder,
-    scorer: "Scorer | None",
-    selector: Selector,
-    rows: list[tuple[Place, Sample, bytes]],
-) -> Piece | Fault:
-    cells: dict[Cell, list[int]] = defaultdict(list)
-    events: list[SampleRecorded] = []
-    unnumbered: list[int] = []
-    for index, (place, sample, body) in enumerate(rows):
-        cell = cells[sample.task, language_of(sample.language), sample.strategy or ""]
-        if (attempt := sample.attempt) is None:
-            attempt = len(cell)
-            unnumbered.append(index)
+class _Growing:
+    """A part in the making. Each text is hashed and packed while the processor still has it."""
+
+    def __init__(self, encoder: Encoder, scorer: "Scorer | None") -> None:
+        self._encoder, self._scorer = encoder, scorer
+        self._part = Part([], [], None, [], [], [], [], [])
+        self._cells: dict[Cell, list[int]] = defaultdict(list)
+        self._events: list[SampleRecorded] = []
+        self._unnumbered: list[int] = []
+        self._unscored: list[Sample] = []
+        self._bodies: list[bytes] = []
+        self._size = 0
+
+    def add(self, place: Place, sample: Sample, body: bytes) -> None:
+        part, index = self._part, len(self._events)
+        event = self._encoder.sample(sample, body, sample.attempt or 0)
+        cell = self._cells[event.task, event.language, event.strategy]
+        if sample.attempt is None:
+            event = structs.replace(event, attempt=len(cell))
+            self._unnumbered.append(index)
         cell.append(index)
-        try:
-            events.append(encoder.sample(sample, body, attempt))
-        except BadInput as error:
-            return Fault(str(error), place)
+        self._events.append(event)
+        part.places.append(place)
+        part.verdicts.append(self._encoder.stated(sample))
+        if sample.verdict or self._scorer:
+            part.outright.append(index)
+            if self._scorer:
+                self._unscored.append(sample)
+        self._bodies.append(body)
+        self._size += len(body)
+        if self._size >= PACK_BYTES:
+            self._pack()
 
-    places, samples, bodies = zip(*rows, strict=True)
-    verdicts, stated, notes, errors = list(map(encoder.stated, samples)), None, [], 0
-    if scorer:
-        judged = scorer.judge(samples)
-        errors = sum(verdict.outcome == "error" for verdict in judged)
-        stated, (verdicts, notes) = verdicts, encoder.scored(judged)
-    part = Part(
-        list(map(_encode_state, events)),
-        verdicts,
-        stated,
-        pack(bodies),
-        pack(notes),
-        [index for index, event in enumerate(events) if not event.clean],
-        [index for index, sample in enumerate(samples) if sample.verdict or scorer],
-        list(places),
-    )
-    probes = [probes_in_cell(map(events.__getitem__, indexes)) for indexes in cells.values()]
-    outline = Outline(
-        [event.attempt for event in events],
-        list(cells.items()),
-        [probe for probe in probes if probe],
-        unnumbered,
-    )
-    encoded = msgspec.msgpack.encode(outline), msgspec.msgpack.encode(part)
-    return Piece(selector, len(rows), events[0].time, errors, *encoded)
+    def piece(self, selector: Selector) -> Piece:
+        self._pack()
+        part, events, errors = self._part, self._events, 0
+        part.samples = list(map(_encode_state, events))
+        part.flawed = [index for index, event in enumerate(events) if not event.clean]
+        if self._scorer:
+            judged = self._scorer.judge(self._unscored)
+            errors = sum(verdict.outcome == "error" for verdict in judged)
+            part.stated, (part.verdicts, notes) = part.verdicts, self._encoder.scored(judged)
+            part.notes = pack(notes)
+        probes = [probes_in_cell(map(events.__getitem__, cell)) for cell in self._cells.values()]
+        outline = Outline(
+            [event.attempt for event in events],
+            list(self._cells.items()),
+            [probe for probe in probes if probe],
+            self._unnumbered,
+        )
+        encoded = msgspec.msgpack.encode(outline), msgspec.msgpack.encode(part)
+        return Piece(selector, len(events), events[0].time, errors, *encoded)
+
+    def _pack(self) -> None:
+        self._part.packs += pack(self._bodies, first=len(self._events) - len(self._bodies))
+        self._bodies, self._size = [], 0

@@ -53,6 +53,8 @@ def plan(
 
 def held_already(batch: Batch, wanted: RescoreStarted) -> Rescore | None:
     """The same re-score, finished, or one that was interrupted before more runs came."""
+    if not batch.length(streams.scorer(wanted.scorer)):  # Spares a new scorer the whole history.
+        return None
     runs, rescores = load_history(batch, wanted.track)
     standing, numbers = {run.number for run in runs}, {run for run, _ in wanted.runs}
     for rescore in reversed(rescores):

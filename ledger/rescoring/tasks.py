@@ -17,7 +17,7 @@ from ..samples.parsing import read_body
 from ..samples.verdicts import Verdict
 from ..scorers import Scorer
 from ..store.base import Pack, Store
-from ..store.bodies import bodies_in, checked, stored_packs
+from ..store.bodies import PACK_BYTES, Digests, bodies_in, stored_packs
 
 _REDACTED = Verdict(outcome="error", note="the sample was redacted")
 _LEAST, _MOST, _MOST_BYTES = 32, 2048, 1 << 20
@@ -103,7 +103,7 @@ def score(secret: bytes, scorer: Scorer, task: list[Slice]) -> list[Scored]:
     for part in task:
         started = time.perf_counter()
         verdicts: list[Verdict] = []
-        for samples in _samples(secret, part):
+        for samples in _samples(secret, part, 8 * scorer.concurrency):
             judged = scorer.judge([sample for sample in samples if sample is not None])
             if len(judged) < len(samples):
                 judged.reverse()
@@ -116,22 +116,22 @@ def score(secret: bytes, scorer: Scorer, task: list[Slice]) -> list[Scored]:
     return results
 
 
-def _samples(secret: bytes, part: Slice) -> Iterator[list[Sample | None]]:
-    """A few megabytes at a time, however well they were compressed."""
+def _samples(secret: bytes, part: Slice, least: int) -> Iterator[list[Sample | None]]:
+    """A pack at a time, which stays in the processor's cache, or `least` if memory allows."""
     samples: list[Sample | None] = []
-    size = 0
+    size, checked = 0, Digests(secret).checked
     references = decode_as(list[_Reference], part.samples)
     bodies = bodies_in(iter(part.packs), part.first, part.first + part.count - 1)
     for event, body, original in zip(
         references, bodies, decode_verdicts(part.originals), strict=True
     ):
         sample = None
-        if checked(secret, body, event.body):
+        if checked(body, event.body):
             sample = read_body(body)
             sample.attempt, sample.verdict = event.attempt, original.outcome
         samples.append(sample)
         size += len(body)
-        if size >= 8 << 20:
+        if size >= (PACK_BYTES if len(samples) >= least else 8 << 20):
             yield samples
             samples, size = [], 0
     yield samples

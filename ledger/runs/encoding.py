@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Any
 
 import msgspec
-from blake3 import blake3
 from xxhash import xxh3_128_hexdigest
 
 from ..codec import encode
@@ -13,17 +12,17 @@ from ..gates import language_of
 from ..samples.model import Sample, Tokens
 from ..samples.times import seconds_of
 from ..samples.verdicts import Verdict, outcome_of, stated_verdict
-from ..store.bodies import body_digest
+from ..store.bodies import Digests
 
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _NO_TOKENS = Tokens()
 
 
 class Encoder:
-    """Remembers what neighbouring samples share, since this is the hot loop of an import."""
+    """For one thread. It remembers what neighbours share: this is the hot loop of an import."""
 
     def __init__(self, secret: bytes) -> None:
-        self._secret = secret
+        self._keyed = Digests(secret).of
         self._question: tuple[object, object, object, bytes, bytes] = None, None, None, b"", b""
         self._stated: dict[tuple[bool | None, str | None], bytes] = {}
 
@@ -34,7 +33,7 @@ class Encoder:
             prompt = self._digest("prompt", task, sample.prompt)
             target = self._digest("target", task, sample.target)
             self._question = task, sample.prompt, sample.target, prompt, target
-        secret, tokens = self._secret, sample.tokens or _NO_TOKENS
+        tokens = sample.tokens or _NO_TOKENS
         tool_errors = 0
         for call in sample.tool_calls:
             if call.error or call.exit_code:
@@ -44,7 +43,7 @@ class Encoder:
             language_of(sample.language),
             sample.strategy or "",
             attempt,
-            body_digest(secret, body),
+            self._keyed(body),
             prompt,
             target,
             b"" if sample.output is None else self._output_digest(task, sample.output),
@@ -100,20 +99,19 @@ class Encoder:
             verdict.scores,
             verdict.components,
             flags if isinstance(flags, dict) else dict.fromkeys(flags, True),
-            body_digest(self._secret, note) if note else None,
+            self._keyed(note) if note else None,
         )
 
     def _digest(self, kind: str, task: str, value: Any, size: int = 9) -> bytes:
         """Salted with the task, so that a receipt does not show which tasks share an answer."""
         if value is None:
             return b""
-        return blake3(f"{kind}\0{task}\0{_text(value)}".encode(), key=self._secret).digest(size)
+        return self._keyed(f"{kind}\0{task}\0{_text(value)}".encode(), size)
 
     def _output_digest(self, task: str, output: Any) -> bytes:
         """It only finds repeats, and the body's digest covers the text, so a fast hash may lead."""
         text = output if type(output) is str else _text(output)
-        salted = f"output\0{task}\0{xxh3_128_hexdigest(text.encode())}"
-        return blake3(salted.encode(), key=self._secret).digest(9)
+        return self._keyed(f"output\0{task}\0{xxh3_128_hexdigest(text.encode())}".encode(), 9)
 
 
 def _text(value: Any) -> str:

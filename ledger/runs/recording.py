@@ -24,7 +24,7 @@ from ..events import (
 )
 from ..gates import language_of
 from ..samples.model import Header, Outcome, Published, Sample
-from ..samples.parsing import parse_record
+from ..samples.parsing import parse_given
 from ..store.batch import Batch
 from ..store.bodies import merge_packs, pack
 from ..store.commits import Head
@@ -66,7 +66,6 @@ class Recording:
         self._ledger, self._run, self._scorer = ledger, run, scorer
         condition = condition_of(header.condition)
         self._checks = condition.checks("secondary"), condition.checks("required")
-        self._encoder = Encoder(ledger.store.identity.secret)
         self._versions: dict[SampleKey, int] = {}
         self._cells: Counter[tuple[str, str, str]] = Counter()
         self._seen: Head | None = None
@@ -144,18 +143,19 @@ class Recording:
     def _prepare(self, records: list[dict[str, Any]]) -> list[_Entry]:
         parsed = [self._parse(record) for record in records]
         samples = [sample for sample, _ in parsed]
-        events = [self._encoder.sample(s, body, s.attempt or 0) for s, body in parsed]
+        encoder = Encoder(self._ledger.store.identity.secret)
+        events = [encoder.sample(s, body, s.attempt or 0) for s, body in parsed]
         if self._scorer:
-            verdicts, notes = self._encoder.scored(self._scorer.judge(samples))
+            verdicts, notes = encoder.scored(self._scorer.judge(samples))
         else:
-            verdicts = [self._encoder.stated(sample, *self._checks) for sample in samples]
+            verdicts = [encoder.stated(sample, *self._checks) for sample in samples]
             notes = [b""] * len(samples)
         rows = zip(parsed, events, verdicts, notes, strict=True)
         return [_Entry(*pair, event, verdict, note) for pair, event, verdict, note in rows]
 
     def _parse(self, record: dict[str, Any]) -> tuple[Sample, bytes]:
         try:
-            parsed = parse_record(record)
+            parsed = parse_given(record)
             if isinstance(parsed, Header):
                 raise BadInput("the sample has no task. Give it one.")
             for name in ("run", "model", "checkpoint", "adapter"):

@@ -20,7 +20,7 @@ from ..events import (
 from ..samples.model import Sample
 from ..samples.parsing import read_body as parse_body
 from ..store.base import END, Store
-from ..store.bodies import checked, read_bodies, read_body
+from ..store.bodies import Digests, read_bodies, read_body
 
 
 def sample_events(store: Store, run: int, last: int = END) -> Iterator[SampleRecorded]:
@@ -48,11 +48,11 @@ def whole_samples(
     store: Store, run: int, last: int = END
 ) -> Iterator[tuple[SampleRecorded, Sample | None]]:
     """Each event with the sample from its body, which is None where that was redacted."""
-    stream, secret = streams.samples(run), store.identity.secret
+    stream, checked = streams.samples(run), Digests(store.identity.secret).checked
     for first, states in store.pages(stream, SAMPLE, last):
         bodies = read_bodies(store, stream, first, first + len(states) - 1)
         for event, body in zip(decode_samples(states), bodies, strict=True):
-            yield event, sample_from(event, checked(secret, body, event.body))
+            yield event, sample_from(event, checked(body, event.body))
 
 
 def whole_sample(store: Store, run: int, version: int, event: SampleRecorded) -> Sample | None:

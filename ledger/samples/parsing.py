@@ -18,7 +18,7 @@ from .loose import no_task, tidied
 from .model import Header, Sample, Tokens, ToolCall
 from .values import message
 
-__all__ = ["parse_header", "parse_record", "read_body"]
+__all__ = ["parse_given", "parse_header", "parse_record", "read_body"]
 
 _KEYS = frozenset(SAMPLE_KEYS)
 _Name = Annotated[str, Meta(min_length=1)]
@@ -106,6 +106,11 @@ def parse_record(
     if isinstance(parsed, Header) and b"Infinity" in record:
         return _parse_loose(json.loads(record), mapping or {})  # As a setting it has a meaning.
     return parsed
+
+
+def parse_given(record: dict[str, Any]) -> tuple[Sample, bytes] | Header:
+    """For a program's own values, which seldom need tidying, and so are tried as a line first."""
+    return parse_record(encode(record) if record.keys() <= _KEYS else record)
 
 
 def _is_tidy(line: Sample) -> bool:

@@ -11,7 +11,7 @@ from ..codec import encode
 from ..errors import BadInput, Damaged
 from ..events import INDEX, TOPICS, Event, Indexed, Linked, decode_as, first_link, link_hash
 from .base import Pack, Row, Span, Store
-from .bodies import body_digest, pack
+from .bodies import Digests, pack
 from .commits import head_of, next_commit
 
 L = TypeVar("L", bound=Linked)
@@ -90,7 +90,7 @@ class Batch:
 
     def record(self, stream: str, event: Event, body: bytes = b"") -> int:
         if body:
-            event = structs.replace(event, body=body_digest(self.store.identity.secret, body))
+            event = structs.replace(event, body=Digests(self.store.identity.secret).of(body))
         state = encode(event)
         try:  # An event that could not be read back would stay in the ledger for good.
             json.decode(state, type=type(event))

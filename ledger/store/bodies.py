@@ -15,28 +15,51 @@ from ..limits import SAMPLE_BYTES
 from .base import Pack, Store
 
 PACK_BYTES = 256 << 10
+# Level 1 with a table that fits the processor's first cache: 15% faster, and 7% larger.
+_FAST = zstandard.ZstdCompressionParameters(
+    compression_level=1, window_log=18, hash_log=12, min_match=7
+)
 
 
 class _Contexts(threading.local):
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.compress = zstandard.ZstdCompressor(compression_params=_FAST).compress
+        self.compress_tightly = zstandard.ZstdCompressor(level=7).compress
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 
 _zstd = _Contexts()
 
 
-def body_digest(secret: bytes, body: bytes) -> bytes:
-    return blake3(body, key=secret).digest()
+class Digests:
+    """Keyed digests of text. It reuses one hasher, which halves a short digest's cost, so each
+    thread needs its own."""
+
+    def __init__(self, secret: bytes) -> None:
+        self._hasher = blake3(key=secret)
+
+    def of(self, text: bytes, size: int = 32) -> bytes:
+        hasher = self._hasher
+        hasher.reset()
+        return hasher.update(text).digest(size)
+
+    def checked(self, body: bytes, digest: bytes | None) -> bytes:
+        """The body if it is the one that was hashed. Empty if there is none, or it is redacted."""
+        if body and self.of(body) != digest:
+            raise Damaged("a body does not match its digest (`evalledger verify` names it)")
+        return body
 
 
-def pack(bodies: Sequence[bytes], stream: str = "", first: int = 0) -> list[Pack]:
+def pack(
+    bodies: Sequence[bytes], stream: str = "", first: int = 0, tight: bool = False
+) -> list[Pack]:
+    compress = _zstd.compress_tightly if tight else _zstd.compress
     packs: list[Pack] = []
     start = size = 0
     for end, length in enumerate(map(len, bodies), 1):
         size += length
         if size >= PACK_BYTES or (size and end == len(bodies)):
-            data = _zstd.compress(b"\n".join(bodies[start:end]))
+            data = compress(b"\n".join(bodies[start:end]))
             packs.append(Pack(stream, first + start, end - start, data))
             start, size = end, 0
     return packs
@@ -71,25 +94,20 @@ def bodies_in(packs: Iterator[Pack], first: int, last: int) -> Iterator[bytes]:
 
 
 def read_bodies(store: Store, stream: str, first: int, last: int) -> Iterator[bytes]:
-    """Unchecked: pass each through `checked` before it is believed."""
+    """Unchecked: pass each through `Digests.checked` before it is believed."""
     return bodies_in(stored_packs(store, stream, first, last), first, last)
 
 
-def checked(secret: bytes, body: bytes, digest: bytes | None) -> bytes:
-    """The body if it is the one that was hashed. Empty where there is none, or it was redacted."""
-    if body and body_digest(secret, body) != digest:
-        raise Damaged("a body does not match its digest (`evalledger verify` names it)")
-    return body
-
-
 def read_body(store: Store, stream: str, version: int, digest: bytes | None) -> bytes:
-    return checked(
-        store.identity.secret, next(read_bodies(store, stream, version, version)), digest
-    )
+    body = next(read_bodies(store, stream, version, version))
+    return Digests(store.identity.secret).checked(body, digest)
 
 
 def merge_packs(store: Store, stream: str, first: int, last: int) -> None:
-    """Bodies that were added one at a time take a third of the room once packed together."""
+    """Bodies that were added one at a time take a third of the room once packed together.
+
+    Beside a sync for each, tighter compression costs little, and it pays for their commits.
+    """
     if not store.merges_packs:
         return
     small: list[Pack] = []
@@ -106,4 +124,4 @@ def _merge(store: Store, packs: list[Pack]) -> None:
     if len(packs) >= 4:
         first = packs[0].first
         bodies = list(bodies_in(iter(packs), first, packs[-1].first))
-        store.replace_packs(pack(bodies, packs[0].stream, first))
+        store.replace_packs(pack(bodies, packs[0].stream, first, tight=True))

@@ -16,7 +16,7 @@ from ..events import (
 )
 from .base import END, Store
 from .batch import Batch
-from .bodies import body_digest, read_bodies
+from .bodies import Digests, read_bodies
 from .commits import Head, decode_commit, genesis, head_of
 from .history import Stretch, windows
 from .redactions import redacted_versions
@@ -53,11 +53,11 @@ def _decoded(topic: str, state: bytes, position: int) -> object:
 def _check(store: Store, stretch: Stretch, digests: Sequence[bytes | None]) -> None:
     if not any(digests):
         return
-    secret, redacted, index = store.identity.secret, None, -1
+    digest_of, redacted, index = Digests(store.identity.secret).of, None, -1
     bodies = read_bodies(store, stretch.stream, stretch.first, stretch.first + len(digests) - 1)
     try:
         for index, (body, digest) in enumerate(zip(bodies, digests, strict=True)):
-            if body and body_digest(secret, body) != digest:
+            if body and digest_of(body) != digest:
                 cause = "does not match its digest"
             elif digest and not body:
                 redacted = _redacted(store, stretch.stream) if redacted is None else redacted

@@ -52,7 +52,8 @@ class _Recorder(SQLiteApplicationRecorder):
         with self.transaction() as cursor:
             for span in kwargs["spans"]:
                 for start in range(0, len(span.states), _ROWS):
-                    states = span.states[start : start + _ROWS]
+                    # `sqlite3` looks for an adapter for each `bytes`, and not for a `bytearray`.
+                    states = list(map(bytearray, span.states[start : start + _ROWS]))
                     values = [span.stream, span.topic, span.first + start, *states]
                     cursor.execute(_insert(len(states)), values)
             _insert_packs(cursor, kwargs["packs"])

@@ -10,7 +10,7 @@ from ...ledger.events import SampleRecorded, VerdictRecorded
 from ...ledger.runs.stored import sample_from, whole_sample
 from ...ledger.samples.verdicts import Verdict
 from ...ledger.store.base import Store
-from ...ledger.store.bodies import checked, read_bodies
+from ...ledger.store.bodies import Digests, read_bodies
 from .evidence import Evidence
 
 _PEEKED = 5
@@ -40,10 +40,11 @@ class Tracer:
     ) -> list[VerdictRecorded]:
         """The same verdicts, with components and flags added. No outcome changes."""
         bodies = read_bodies(self._store, streams.samples(run), first, first + len(samples) - 1)
+        checked = Digests(self._store.identity.secret).checked
         traced: list[VerdictRecorded] = []
         for event, body, verdict in zip(samples, bodies, verdicts, strict=True):
             found = Verdict(outcome="error")
-            if sample := sample_from(event, checked(self._store.identity.secret, body, event.body)):
+            if sample := sample_from(event, checked(body, event.body)):
                 # The scorer repeats a sample's own outcome, so an error can only be its own.
                 sample.verdict = "fail" if verdict.outcome == "error" else verdict.outcome
                 (found,) = self._scorer.judge([sample])

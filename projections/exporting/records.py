@@ -12,7 +12,7 @@ from ...ledger.events import TOPICS, Redacted, SampleRecorded, VerdictRecorded, 
 from ...ledger.runs.stored import condition_fields, sample_event, sample_events, verdict_events
 from ...ledger.runs.summary import check_intact
 from ...ledger.store.base import Store
-from ...ledger.store.bodies import checked, read_bodies
+from ...ledger.store.bodies import Digests, read_bodies
 from ..folds.catalog import RunState
 
 Record = tuple[SampleRecorded, bytes, VerdictRecorded]
@@ -41,13 +41,13 @@ def header_of(store: Store, run: Chosen) -> dict[str, Any]:
 
 def records_of(store: Store, run: RunState) -> Iterator[Record]:
     """In level memory. A redacted sample has a stand-in for its body."""
-    number, count, secret = run.number, run.samples, store.identity.secret
+    number, count, checked = run.number, run.samples, Digests(store.identity.secret).checked
     check_intact(store, run.opened, count, run.sealed)
     events = sample_events(store, number, count)
     bodies = read_bodies(store, streams.samples(number), 1, count)
     verdicts = verdict_events(store, number, 0, count)
     for event, body, verdict in zip(events, bodies, verdicts, strict=True):
-        yield event, checked(secret, body, event.body) or stand_in(event), verdict
+        yield event, checked(body, event.body) or stand_in(event), verdict
 
 
 def rescored(store: Store, run: RunState, rescore: int) -> Iterator[VerdictRecorded | None]:
