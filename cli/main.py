@@ -79,8 +79,9 @@ class _Commands(click.Group):
         except click.UsageError as error:
             from .terminal import without_password
 
-            error.message = without_password(error.message)
-            raise
+            if (message := without_password(error.format_message())) == error.format_message():
+                raise
+            raise click.UsageError(message, error.ctx) from None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():

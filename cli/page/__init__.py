@@ -1,6 +1,5 @@
-"""Self-contained HTML pages: `write_page` for a ledger, and `write_plan_page` for a plan."""
+"""Self-contained HTML pages, for a ledger and for a plan. The stub lists the names."""
 
-from .audit import Page, write_page
-from .plan import write_plan_page
+from ...ledger.lazy import exports
 
-__all__ = ["Page", "write_page", "write_plan_page"]
+__getattr__, __all__ = exports(__name__, __file__)  # pyright: ignore[reportUnsupportedDunderAll]

@@ -99,7 +99,7 @@ def conditions(ledger: Ledger, track: str | None = None) -> Conditions:
             under: dict[int | None, list[RunState]] = {}
             for run in held:
                 under.setdefault(run.opened.condition, []).append(run)
-            for change in condition_changes(cached, state.name, held):
+            for change in condition_changes(cached, state.name, under):
                 keyed = under[change.condition][0].opened.signature
                 fields = condition_fields(cached.store, keyed)
                 found.append(

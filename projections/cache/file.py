@@ -9,7 +9,6 @@ from itertools import zip_longest
 from pathlib import Path
 
 import msgspec
-from blake3 import blake3
 
 from ...ledger.errors import LedgerError, Unavailable
 from ...ledger.handle import Ledger
@@ -17,11 +16,14 @@ from ...ledger.store.base import Store
 from ...ledger.store.commits import Head, genesis, head_of
 from ...ledger.store.forks import watch_forks
 from . import schema
+from .user_folder import user_file
 from .views import Views
 
 _PATIENCE = 30.0  # Seconds to wait for another reader, before doing without the shared file.
 _CONFUSED = TypeError, ValueError, LookupError, ArithmeticError, AttributeError, AssertionError
 _ORDER = {"tallies": ", ".join(schema.CELL)}
+# Versions of sqlite-utils quote names differently.
+_DEFINITION = """name, replace(replace(sql, '[', '"'), ']', '"')"""
 _inherited: list[object] = []  # Connections that a forked child must neither use nor close.
 
 
@@ -175,7 +177,7 @@ def private_views(
 def first_difference(cached: sqlite3.Connection, fresh: sqlite3.Connection) -> str | None:
     """The first table, of those folded from events, that is not the same in both."""
     for table in ("sqlite_master", *schema.FOLDED):
-        what = "name, sql" if table == "sqlite_master" else "*"
+        what = _DEFINITION if table == "sqlite_master" else "*"
         sql = f"SELECT {what} FROM {table} ORDER BY {_ORDER.get(table, 1)}"
         if any(a != b for a, b in zip_longest(cached.execute(sql), fresh.execute(sql))):
             return table
@@ -186,13 +188,8 @@ def path_of(store: Store) -> Path | None:
     """Beside the ledger where that can be written, else in the user's own cache folder."""
     if store.views_path or store.address is None:
         return store.views_path
-    try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "evalledger")
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-    except (OSError, RuntimeError):
-        return None
     # Copies of one ledger share an id, and may be at different heads.
-    return folder / f"{blake3(os.fsencode(genesis(store).hash + store.location)).hexdigest(16)}.db"
+    return user_file(os.fsencode(genesis(store).hash + store.location), ".db")
 
 
 def connect(path: Path | str) -> sqlite3.Connection:

@@ -19,7 +19,9 @@ def judge_new_rounds(views: Views, track: TrackState) -> None:
     runs = views.runs_where("track = ? AND last >= ?", track.name, max(start, 1))
     if not runs:
         return
-    db.execute("DELETE FROM marks WHERE position >= ? AND +track = ?", (start, track.name))
+    outdated = "FROM marks WHERE position >= ? AND +track = ?"
+    had_promoted = db.execute(f"SELECT max(promoted) {outdated}", (start, track.name)).fetchone()[0]
+    db.execute(f"DELETE {outdated}", (start, track.name))
     rounds = in_order(
         each
         for run in runs
@@ -28,6 +30,8 @@ def judge_new_rounds(views: Views, track: TrackState) -> None:
         if each.round.position >= start
     )
     marks = advance(rounds, _CachedPast(views, track) if start else None)
+    if had_promoted or any(mark.promoted for mark in marks):
+        views.forget(("met", track.name))
     rows = [(*structs.astuple(mark), track.name) for mark in marks]
     db.executemany("INSERT INTO marks VALUES (?,?,?,?,?,?,?,?,?,?,?)", rows)
     db.execute("INSERT OR REPLACE INTO judged VALUES (?, ?)", (track.name, views.head.position + 1))
@@ -47,10 +51,10 @@ class CachedMarks:
         self._key = declared.lineage, latest.opened.setup if latest else ""
 
     def met(self) -> Sequence[int]:
-        count, last = self._select("count(*), max(problem)", "promoted = 1")[0]
-        if count == (last or 0) + 1:
-            return range(count)
-        return [row[0] for row in self._select("problem", "promoted = 1 ORDER BY problem")]
+        def select() -> list[int]:
+            return [row[0] for row in self._select("problem", "promoted = 1 ORDER BY problem")]
+
+        return self._views.memo(("met", self._track.name), self._key, list[int], select)
 
     def earned(self, signature: str, below: int) -> int:
         where = "signature = ? AND reached = 1 AND problem < ?"

@@ -1,5 +1,13 @@
 """The tables of the projection file, and the views that other tools may rely on."""
 
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec import json
+
+from .user_folder import user_file
+
 VERSION = 2  # Raise it whenever a table, a fold or a memoised figure changes.
 # Folded from events. `marks` and `memos` are worked out from these when they are asked for.
 FOLDED = ("tracks", "run_states", "rescore_states", "tallies", "draws")
@@ -32,8 +40,23 @@ _VIEWS = {
 }
 
 
+@cache
 def statements() -> list[str]:
-    """The schema as SQL, so that it can be created inside the cache's own transaction."""
+    """The schema as SQL, so that it can be created inside the cache's own transaction.
+
+    It is kept on disk, since importing sqlite-utils takes longer than most commands.
+    """
+    if (kept := user_file(Path(__file__).read_bytes(), ".json")) is None:
+        return _defined()
+    with suppress(OSError, ValueError):  # A file that is half written is no JSON.
+        return json.decode(kept.read_bytes(), type=list[str])
+    defined = _defined()
+    with suppress(OSError):
+        kept.write_bytes(json.encode(defined))
+    return defined
+
+
+def _defined() -> list[str]:
     from sqlite_utils import Database
 
     db = Database(memory=True)

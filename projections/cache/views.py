@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Sequence
-from types import GenericAlias
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -73,13 +73,10 @@ class Views:
     def cells(self, run: int, rescore: int = 0, task: str | None = None) -> list[Cell]:
         sql = f"SELECT {_DIMENSIONS}, position, tally FROM tallies WHERE run = ? AND rescore = ?"
         only = ("", ()) if task is None else (" AND task = ?", (task,))
-        rows = self.db.execute(
-            f"{sql}{only[0]} ORDER BY position", (run, rescore, *only[1])
-        ).fetchall()
-        tallies = _decode_all(Tally, [row[7] for row in rows])
+        rows = self.db.execute(f"{sql}{only[0]} ORDER BY position", (run, rescore, *only[1]))
+        tally = _decoder(Tally)
         return [
-            Cell(run, r[0], r[1], r[2], r[3], bool(r[4]), r[5], r[6], tally)
-            for r, tally in zip(rows, tallies, strict=True)
+            Cell(run, r[0], r[1], r[2], r[3], bool(r[4]), r[5], r[6], tally(r[7])) for r in rows
         ]
 
     def counts(self, run: int, rescore: int = 0, tasks: Sequence[str] | None = None) -> list[Count]:
@@ -99,7 +96,7 @@ class Views:
 
     def memo(self, name: object, stamp: object, kind: type[T], compute: Callable[[], T]) -> T:
         """A figure that is kept under `name` until `stamp`, which is all it depends on, moves."""
-        key, current = (blake3(msgspec.json.encode(each)).digest(16) for each in (name, stamp))
+        key, current = _digest(name), _digest(stamp)
         sql = "SELECT value FROM memos WHERE name = ? AND stamp = ?"
         if row := self.db.execute(sql, (key, current)).fetchone():
             return msgspec.msgpack.decode(row[0], type=kind)
@@ -111,11 +108,19 @@ class Views:
         self.db.execute("INSERT OR REPLACE INTO memos VALUES (?,?,?)", (key, current, encoded))
         return value
 
+    def forget(self, name: object) -> None:
+        self.db.execute("DELETE FROM memos WHERE name = ?", (_digest(name),))
+
     def _states(self, kind: type[T], source: str, *parameters: object) -> list[T]:
         rows = self.db.execute(f"SELECT state FROM {source}", parameters)
-        return _decode_all(kind, [state for (state,) in rows])
+        decode = _decoder(kind)
+        return [decode(state) for (state,) in rows]
 
 
-def _decode_all(kind: type[T], texts: list[Any]) -> list[T]:
-    many: Any = GenericAlias(list, kind)
-    return msgspec.json.decode(f"[{','.join(map(str, texts))}]", type=many)
+def _digest(value: object) -> bytes:
+    return blake3(msgspec.json.encode(value)).digest(16)
+
+
+@cache
+def _decoder(kind: Any) -> Callable[[str], Any]:
+    return msgspec.json.Decoder(kind).decode

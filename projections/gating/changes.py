@@ -1,12 +1,11 @@
 """Where a track's conditions begin, and which fields changed there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 from ...ledger.events import changed_fields
 from ..cache.views import Views
-from ..folds.catalog import RunState
 
 
 class ConditionChange(Struct, frozen=True):
@@ -18,9 +17,10 @@ class ConditionChange(Struct, frozen=True):
     checkpoint: str | None
 
 
-def condition_changes(views: Views, track: str, runs: Sequence[RunState]) -> list[ConditionChange]:
-    """For the conditions that these runs are under."""
-    numbers = sorted({run.opened.condition for run in runs if run.opened.condition})
+def condition_changes(
+    views: Views, track: str, conditions: Iterable[int | None]
+) -> list[ConditionChange]:
+    numbers = sorted({number for number in conditions if number})
     wanted = sorted({*numbers, *(number - 1 for number in numbers)})
     firsts = views.runs_where(
         "number IN (SELECT min(number) FROM run_states WHERE track = ? AND condition IN "

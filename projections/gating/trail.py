@@ -83,7 +83,7 @@ def audit(
             [each.round for each in rounds],
             answer(question),
             question.label is not None,
-            condition_changes(cached, state.name, runs),
+            condition_changes(cached, state.name, (run.opened.condition for run in runs)),
             repairs,
             state.retractions,
             rate,

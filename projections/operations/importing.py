@@ -96,6 +96,7 @@ def import_files(
 
 def _effect(ledger: Ledger, track: str, position: int, before: int | None) -> Effect:
     with views(ledger) as cached:
-        new = cached.runs_where("number > ? AND +track = ?", position, track)
+        sql = "SELECT condition FROM run_states WHERE number > ? AND +track = ?"
+        new = (number for (number,) in cached.db.execute(sql, (position, track)))
         started = [c for c in condition_changes(cached, track, new) if c.position > position]
         return Effect(track, started, before, None if before is None else frontier(ledger, track))
