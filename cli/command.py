@@ -76,8 +76,8 @@ def _run(function: Callable[[], Output], as_json: bool) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except UnicodeEncodeError:
-        notice("Error: an argument is not valid UTF-8. Check it, and your terminal's encoding.")
-        return 2
+        message = "an argument is not valid UTF-8. Check it, and your terminal's encoding."
+        return _refuse(message, as_json)
     except KeyboardInterrupt:
         notice("Interrupted. What was committed stands, and the same command resumes.")
         return 130
@@ -86,25 +86,34 @@ def _run(function: Callable[[], Output], as_json: bool) -> int:
         if isinstance(error, OSError):
             place = f"{error.filename}: " if error.filename else ""
             message = f"{place}{error.strerror or error}. Check the path and the disk, then retry."
-        notice(f"Error: {message}")
-        _print(Output({"error": without_password(message)}, list), as_json)
-        return 2
+        return _refuse(message, as_json)
     return output.exit_code
+
+
+def _refuse(message: str, as_json: bool) -> int:
+    notice(f"Error: {message}")
+    if as_json:
+        print_json({"error": without_password(message)})
+    return 2
 
 
 def _print(output: Output, as_json: bool) -> None:
     from .progress import end_progress
 
     end_progress()
-    if not as_json:
+    if as_json:
+        print_json(output.value)
+    else:
         echo(output.lines())
-        return
+
+
+def print_json(value: object) -> None:
     try:
-        data = msgspec.json.encode(output.value)
+        data = msgspec.json.encode(value)
     except UnicodeEncodeError:
         from ..ledger.codec import encode
 
-        data = encode(output.value)
+        data = encode(value)
     if not data.isascii():
         data = re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", data.decode()).encode()
     click.echo(data)

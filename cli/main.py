@@ -1,6 +1,8 @@
 """The `evalledger` command. A subcommand's module is imported only when it runs."""
 
 import gc
+from collections.abc import Generator
+from contextlib import contextmanager
 from importlib import import_module
 
 import click
@@ -52,6 +54,23 @@ SECTIONS = {
 SUMMARIES = {name: text for section in SECTIONS.values() for name, text in section.items()}
 
 
+@contextmanager
+def _usage_errors(ctx: click.Context) -> Generator[None]:
+    """Bad usage is a refusal like any other: it quotes no password, and answers `--json`."""
+    try:
+        yield
+    except click.UsageError as error:
+        from .command import print_json
+        from .terminal import without_password
+
+        message = without_password(error.format_message())
+        if ctx.meta["json"]:
+            print_json({"error": message})
+        if message == error.format_message():
+            raise
+        raise click.UsageError(message, error.ctx) from None
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(SUMMARIES)
@@ -73,15 +92,14 @@ class _Commands(click.Group):
             ctx.fail(f"there is no command {args[0]!r}. {suggest(args[0], SUMMARIES)}")
         return super().resolve_command(ctx, args)
 
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except click.UsageError as error:
-            from .terminal import without_password
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["json"] = "--json" in args  # Known even where the rest cannot be parsed.
+        with _usage_errors(ctx):
+            return super().parse_args(ctx, args)
 
-            if (message := without_password(error.format_message())) == error.format_message():
-                raise
-            raise click.UsageError(message, error.ctx) from None
+    def invoke(self, ctx: click.Context) -> object:
+        with _usage_errors(ctx):
+            return super().invoke(ctx)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():

@@ -9,7 +9,7 @@ import pytest
 from click.shell_completion import ShellComplete
 
 from evalledger.cli.main import SUMMARIES, evalledger
-from support import GATE, cli, command_line, process, record, round_samples
+from support import GATE, cli, cli_json, command_line, process, record, round_samples
 
 pty = pytest.importorskip("pty")
 
@@ -91,3 +91,12 @@ def test_the_shell_can_ask_for_its_completion_script():
 @pytest.mark.parametrize("command", SUMMARIES)
 def test_help_has_an_example(path, command):
     assert f"evalledger {command}" in cli(path, command, "--help").stdout.partition("Example:")[2]
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [("compare a", "Missing argument"), ("nope", "no command"), ("--nope runs", "No such option")],
+)
+def test_bad_usage_is_answered_in_json_too(path, typed, said):
+    assert said in cli_json(path, *typed.split(), code=2)["error"]
+    assert cli(path, *typed.split(), code=2).stdout == ""
