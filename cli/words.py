@@ -49,6 +49,16 @@ def moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
+def drop_allowed(bounds: tuple[float, float], digits: int = 2) -> str:
+    """What the interval of B less A says of a drop. It never says "no regression"."""
+    low, high = (f"{abs(100 * end):.{digits}f}" for end in bounds)
+    if bounds[0] > 0:
+        return f"At 95%, the data rule out a drop: B is ahead by at least {low} points."
+    if bounds[1] < 0:
+        return f"At 95%, B has dropped by at least {high} points, and by up to {low}."
+    return f"At 95%, the data still allow a drop of up to {low} points."
+
+
 def gate_lines(gate: Gate, lead: str) -> list[str]:
     """A frontier is never shown without its gate, so `lead` is usually `frontier=N`."""
     return [

@@ -6,6 +6,7 @@ import click
 from ... import projections
 from ...projections.comparing.core import Comparison
 from ...projections.comparing.differences import Row
+from ...projections.comparing.identity import FIELD_DIFFERS
 from .. import options, words
 from ..command import Output, command, open_ledger
 from ..terminal import Tone, paragraph, table
@@ -72,6 +73,7 @@ def comparison_lines(result: Comparison) -> Iterator[str]:
             if (finding.a, finding.b) != (None, None):
                 shown = "not stated" if value is None else words.value(value, 400)
                 yield from paragraph(shown, f"  {label}: ")
+    yield from _next_step(result)
     if result.overall:
         yield ""
         yield from row_lines(result.overall, result.languages, result.families)
@@ -85,6 +87,14 @@ def comparison_lines(result: Comparison) -> Iterator[str]:
             verified = result.status == "verified"
             why = "a larger drop is not ruled out" if verified else "it needs a verified comparison"
             yield from paragraph(f"{limit} does not hold: {why}.", tone="bad")
+
+
+def _next_step(result: Comparison) -> Iterator[str]:
+    """Only where naming the treatments is all that it takes."""
+    differing = {name: f.why for name, f in result.findings.items() if f.result == "differs"}
+    if set(differing.values()) == {FIELD_DIFFERS} and "scorer" not in differing:
+        flags = " ".join(f"--vary {name}" for name in differing)
+        yield from paragraph(f"If that is what you are testing, add {flags}.")
 
 
 def status_lines(status: str, vary: tuple[str, ...], under: str | None) -> Iterator[str]:
@@ -116,11 +126,7 @@ def row_lines(
     header = "", "A", "B", "B-A", "95% paired", "Fisher", "McNemar"
     yield from table(header, rows, "A B B-A Fisher McNemar")
     yield "Fisher's p is descriptive: it ignores that both runs share their tasks."
-    low = overall.interval[0]
-    if low > 0:
-        yield f"At 95%, the data rule out a drop: B is ahead by at least {100 * low:.2f} points."
-    else:
-        yield f"At 95%, the data still allow a drop of up to {abs(100 * low):.2f} points."
+    yield words.drop_allowed(overall.interval)
 
 
 def _flips(result: Comparison) -> Iterator[str]:

@@ -6,7 +6,7 @@ from ... import projections
 from ...projections.comparing.transfer import Generalization, Transfer
 from .. import words
 from ..command import Output, command, open_ledger
-from ..terminal import heading, paragraph
+from ..terminal import paragraph
 
 _LISTED = 10
 
@@ -35,8 +35,8 @@ def _lines(result: Generalization) -> Iterator[str]:
 
 
 def _result(each: Transfer) -> Iterator[str]:
-    model = " ".join(filter(None, (each.model or "unknown model", each.checkpoint)))
-    yield heading(f"{each.purpose}: {model}, track {each.track}")
+    model = " ".join(filter(None, (each.model or "unknown model", each.checkpoint, each.adapter)))
+    yield from paragraph(f"{each.purpose}: {model}, track {each.track}", tone="heading")
     more = f", and {len(each.runs) - _LISTED:,} more" if each.runs[_LISTED:] else ""
     yield from paragraph(", ".join(each.runs[:_LISTED]) + more, "  from ")
     if each.attempts:

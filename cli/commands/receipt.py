@@ -12,8 +12,9 @@ from ...projections.receipts.statement import (
 from ...projections.receipts.verifier import ReceiptCheck
 from .. import options, words
 from ..command import Output, command, open_ledger
-from ..terminal import heading, paragraph
+from ..terminal import paragraph
 from .compare import row_lines, status_lines
+from .frontier import gate_lines
 
 
 @click.group(epilog="\b\nExample:\n  evalledger receipt verify frontier.json --key alice.pub")
@@ -102,8 +103,7 @@ def _claim_lines(claim: Claim) -> Iterator[str]:
 
 
 def _frontier(claim: FrontierClaim) -> Iterator[str]:
-    first, *rest = words.gate_lines(claim.gate, f"frontier={claim.frontier}")
-    yield from (heading(first), *rest)
+    yield from gate_lines(claim.gate, f"frontier={claim.frontier}")
     facts = [f"track {claim.track}", _model(claim) if claim.condition else "no evaluation run yet"]
     facts += [f"{words.count(claim.rounds, 'round')} tried, {claim.failed_rounds} failed"]
     if claim.inherited:

@@ -10,6 +10,7 @@ from ...ledger.errors import BadInput
 from ...ledger.handle import Ledger
 from ...ledger.store.commits import Head
 from ...projections.cache.file import views
+from ...projections.comparing.core import Comparison
 from ...projections.comparing.query import compare as run_comparison
 from ...projections.exporting.output import replacing
 from ...projections.operations.verifying import Verification
@@ -89,7 +90,8 @@ def _composed(
             data = render(
                 "audit.html",
                 sheets=sheets,
-                comparisons=compared,
+                comparisons=_by_track(compared, names[:_TRACKS]),
+                more_tracks=len(names[_TRACKS:]),
                 head=cached.head,
                 made=time.time(),
                 with_text=with_text,
@@ -108,6 +110,12 @@ def _composed(
         with_text=with_text,
         left_out=left_out,
     )
+
+
+def _by_track(compared: list[Comparison], tracks: list[str]) -> list[list[Comparison]]:
+    """Each comparison goes under the track of its run A, or the first if that is not shown."""
+    homes = [each.a.track if each.a.track in tracks else tracks[0] for each in compared]
+    return [[c for c, home in zip(compared, homes, strict=True) if home == t] for t in tracks]
 
 
 def _pairs(compare: Pair | Sequence[Pair], vary: str | Sequence[str]) -> list[tuple[str, str]]:

@@ -33,6 +33,7 @@ class Transfer(Struct, kw_only=True):
     signature: str
     model: str | None
     checkpoint: str | None
+    adapter: str | None
     runs: list[str]
     tasks: int
     correct: int
@@ -129,6 +130,7 @@ def _result(
         signature=signature_of(cached.store, opened.signature).signature,
         model=opened.model,
         checkpoint=opened.checkpoint,
+        adapter=opened.adapter,
         runs=[run.name for run in pool],
         tasks=len(tasks),
         correct=tally.correct,

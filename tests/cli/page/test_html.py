@@ -221,3 +221,19 @@ def test_an_axis_covers_its_values(values):
     axis = linear("", values)
     assert all(-1e-6 <= axis.at(value) <= 100 + 1e-6 for value in values)
     assert 2 <= len(axis.ticks) <= 7
+
+
+def test_a_comparison_stands_under_its_own_track(ledger, file):
+    for run in ("x1", "x2", "y1", "y2"):
+        record(ledger, run, round_samples(), track=run[0])
+    write_page(ledger, file, compare=[("x1", "x2"), ("y1", "y2")])
+    _, first, second = file.read_text("utf-8").split("<article")
+    assert "x2 against x1" in first and "y2 against y1" not in first
+    assert "y2 against y1" in second
+
+
+def test_the_list_of_tracks_says_that_it_is_cut(ledger, file):
+    for track in range(14):
+        record(ledger, f"r{track}", [{"task": 1}], track=f"t{track}")
+    write_page(ledger, file)
+    assert "and 2 left out" in file.read_text("utf-8").partition("</nav>")[0]

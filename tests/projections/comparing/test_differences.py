@@ -96,3 +96,22 @@ def test_it_reads_no_other_run_and_imports_nothing_heavy(ledger, path, monkeypat
     trace = subprocess.run([python, "-X", "importtime", *rest], capture_output=True, text=True)
     assert trace.returncode == 0
     assert not [name for name in ("scipy", "numpy", "cryptography") if name in trace.stderr]
+
+
+def test_a_clear_drop_is_called_one(ledger, path, tmp_path):
+    take(ledger, "a", answers("1" * 40))
+    take(ledger, "b", answers("10" * 20))
+    page = tmp_path / "page.html"
+    support.cli(path, "html", "-o", page, "--compare", "a", "b")
+    for text in (support.cli(path, "compare", "a", "b").stdout, page.read_text("utf-8")):
+        assert "B has dropped by at least 3" in text
+
+
+def test_a_refusal_offers_vary_only_where_that_would_lift_it(ledger, path):
+    take(ledger, "a", answers("10"))
+    take(ledger, "model", answers("10"), {"model": "other"})
+    take(ledger, "scorer", answers("10"), {"model": "other", "scorer": "other"})
+    take(ledger, "tasks", answers("101"), {"model": "other"})
+    assert "add --vary model." in support.cli(path, "compare", "a", "model", code=1).stdout
+    for run in ("scorer", "tasks"):
+        assert "--vary" not in support.cli(path, "compare", "a", run, code=1).stdout

@@ -86,3 +86,10 @@ def test_steps_that_name_no_tasks_leave_contamination_unknown(ledger, path):
     assert "contamination is unknown" in support.cli(path, "generalization").stdout
     ledger.step(1, tasks=["t0", "t1"])
     assert (future(ledger).contamination, future(ledger).pass_at_1) == ("found", None)
+
+
+def test_results_of_two_adapters_can_be_told_apart(ledger, path):
+    for adapter in ("lora-1", "lora-2"):
+        fields = {"adapter": adapter, "checkpoint": "base"}
+        take(ledger, adapter[-1], answers("10"), fields, purpose="held-out")
+    assert "held-out: m base lora-2," in support.cli(path, "generalization").stdout
