@@ -24,7 +24,11 @@ def checks(**given: Any) -> Output:
 
 def _lines(result: Checks) -> Iterator[str]:
     if not result.checks:
-        yield "No check is recorded yet. Add a scored run: `evalledger import FILE`."
+        yield from paragraph(
+            "No check is recorded. A harness's own scores are none: checks come from a sample's "
+            "`correct` or `checks`, or from a scorer, as in `evalledger import FILE --scorer "
+            "SCORER` and `evalledger rescore`."
+        )
         return
     for _, grouped in groupby(result.checks, lambda check: (check.scorer, check.tracks)):
         listed = list(grouped)

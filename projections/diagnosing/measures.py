@@ -82,7 +82,7 @@ def stability_of(cells: Iterable[Cell], k: int | None, obstacle: str | None) -> 
         return None
     fewest = min(attempts for _, attempts in kinds)
     k = k or max(2, fewest)
-    reason = obstacle if fewest >= k else f"a cell has only {fewest} attempts, fewer than k"
+    reason = obstacle if fewest >= k else f"a cell has only {fewest} of the {k} attempts needed"
     gaps = {(c, n): c / n - pass_hat_k(Counter([(c, n)]), min(k, n)) for c, n in kinds}
     mixed: dict[str, list[Pair]] = defaultdict(list)
     passing, failing = set[str](), set[str]()

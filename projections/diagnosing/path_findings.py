@@ -84,7 +84,9 @@ def on_components(rates: dict[str, Rate | None], evidence: Evidence) -> Iterator
             continue
         text = f"Its 95% interval is {percent(rate.interval[0])} to {percent(rate.interval[1])}"
         text += f", beside {percent(outcome.rate)} end to end." if outcome else "."
-        if weak:
+        if weak and not rate.right:
+            text += " Tasks pass without one right decision: check that the labels fit these tasks."
+        elif weak:
             text += " Tasks pass in spite of this step, which users may not."
         if name == "synthesis":
             text += " A judge's opinion is a signal, and no part of a gate."

@@ -67,6 +67,10 @@ def discrimination(views: Views, good_run: RunState, bad_run: RunState) -> Discr
         "The runs have different scorers, which may be all that separates them.": (
             good_run.opened.scorer != bad_run.opened.scorer
         ),
+        "A repair declared the scorer defective, and these are its verdicts.": any(
+            views.track(run.opened.track).repair_of(run.opened.scorer)
+            for run in (good_run, bad_run)
+        ),
         "The gap between the runs is within its own noise, so delta is a guess.": (
             stderr is None or bad_error - good_error < Z95 * stderr
         ),

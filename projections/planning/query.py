@@ -126,6 +126,8 @@ def plan(
         notes.append("There is no exact plan: it needs the two error rates, not only delta.")
     elif exact is None:
         notes.append(f"There is no exact plan: it is sought up to {MOST_CASES:,} cases.")
+    elif exact.cases and chosen.regime == "faith":
+        notes.append("Prefer the exact plan: the normal curve is a poor guide to so few cases.")
     return Plan(
         delta=delta,
         optimal_cases=optimum,

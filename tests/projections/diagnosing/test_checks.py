@@ -185,3 +185,8 @@ def test_retracted_runs_give_no_samples(ledger, files):
     ledger.retract("r1", reason="mistake")
     with pytest.raises(NotFound, match="nothing to break"):
         mutate(ledger, "exact", {"correct": lambda sample: {"output": "no"}})
+
+
+def test_a_run_scored_without_checks_is_told_where_they_come_from(ledger, path):
+    record(ledger, "r", [{"task": 1, "verdict": "pass", "scores": {"match": 1}}])
+    assert "--scorer" in cli(path, "checks").stdout

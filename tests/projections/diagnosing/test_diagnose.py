@@ -266,3 +266,9 @@ def test_tau_bench_airline(ledger, data):
     made = rescore(ledger, "trajectory", second_opinion=True, reason="components")
     stored = report(ledger, under=made.rescore).groups[0].components["selection"]
     assert stored == (selection.right, selection.scored)
+
+
+def test_a_component_that_is_never_right_points_at_its_labels(ledger):
+    samples = [{"task": n, "correct": True, "components": {"selection": [0, 2]}} for n in range(40)]
+    _, found = examined(ledger, samples)
+    assert found["component"].alarm and "check that the labels fit" in found["component"].text

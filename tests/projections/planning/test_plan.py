@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalledger.ledger.errors import BadInput
-from evalledger.projections import plan
+from evalledger.projections import plan, rescore
 from evalledger.projections.planning.curve import cost_curve, regime_at
-from support import cli, cli_json, record
+from support import cli, cli_json, record, round_samples
 
 EXAMPLE = ("plan", "--good-error", 0.05, "--bad-error", 0.15, "--stake", 330)
 
@@ -157,3 +157,16 @@ def test_picking_among_identical_tasks_gains_nothing_when_held_out(ledger):
 def test_one_attempt_cannot_both_pick_and_measure(ledger):
     measured = two_runs(ledger, lambda task: 0.5, attempts=1).discrimination
     assert measured.held_out is None and "two attempts" in measured.notes[-1]
+
+
+def test_faith_gives_way_where_one_case_settles_it():
+    result = plan(good_error=0, bad_error=1, stake=5)
+    assert (result.regime, result.exact.cases) == ("faith", 1)
+    assert result.notes[0].startswith("Prefer the exact plan")
+
+
+def test_a_delta_from_a_defective_scorer_is_marked(ledger):
+    record(ledger, "good", round_samples(correct=15))
+    record(ledger, "bad", round_samples(correct=5))
+    rescore(ledger, "boxed", repair=True, reason="too lenient")
+    assert "defective" in plan(ledger, good="good", bad="bad", stake=330).discrimination.notes[0]
