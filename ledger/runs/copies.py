@@ -34,8 +34,13 @@ def draw_of(sample: SampleRecorded) -> Draw:
 
 
 def timed(sample: SampleRecorded) -> bool:
-    """A latency of 0 is a placeholder. A date beside a bare verdict is shared by honest runs."""
-    return bool(sample.latency or (sample.time and sample.output))
+    """Whether it has a timing that honest runs would not share.
+
+    They share a latency of 0, the limit at which a call gave up, and a date beside a bare verdict.
+    """
+    return bool(
+        (sample.latency and sample.status == "completed") or (sample.time and sample.output)
+    )
 
 
 def probes_in_cell(cell: Iterable[SampleRecorded]) -> Probe | None:

@@ -134,3 +134,17 @@ def test_models_that_share_only_their_tasks_and_the_day_are_no_copies(ledger, tm
     rows = ["model,task,correct,time", *(f"{m},{t},1,2026-01-05" for m in "ab" for t in "12")]
     (file := tmp_path / "results.csv").write_text("\n".join(rows))
     assert [run.copy_of for run in import_files(ledger, file).runs] == [None, None]
+
+
+@pytest.mark.parametrize("status", ["timeout", "error"])
+def test_a_second_outage_is_no_copy_of_the_first_and_breaks_the_streak(ledger, add, status):
+    ledger.set_gate(GATE)
+    outage = round_samples(correct=0, status=status, latency=60, output=None)
+    rounds = outage, round_samples(), outage, round_samples()
+    assert [add(f"r{n}", samples) for n, samples in enumerate(rounds)] == [None] * 4
+    assert (frontier(ledger).frontier, frontier(ledger).streak) == (0, 1)
+
+
+def test_a_run_that_shares_only_a_timeout_with_an_aborted_one_counts(add):
+    add("aborted", timeout := [{"task": "9", "status": "timeout", "latency": 60}])
+    assert add("whole", timeout + round_samples()) is None
