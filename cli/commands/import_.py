@@ -14,6 +14,7 @@ from ..terminal import notice, paragraph, table
 from .frontier import frontier_lines
 
 _LISTED = 40
+_HELD = "held already"
 
 
 @command("evalledger import logs/ --track euler --set settings.temperature=0")
@@ -72,7 +73,7 @@ def _field(name: str, text: str) -> Any:
 def _lines(result: Imported) -> Iterator[str]:
     if len(result.files) > 1:
         yield from paragraph(", ".join(result.files), "In this order: ")
-    notable = [run for i, run in enumerate(result.runs) if i < _LISTED or _marks(run)]
+    notable = [r for i, r in enumerate(result.runs) if i < _LISTED or _marks(r) not in ("", _HELD)]
     rows = [(r.run, r.track, r.condition, r.samples, r.added, _marks(r)) for r in notable]
     header = ("run", "track", "condition", "samples", "added", "note")
     yield from table(header, rows, "condition samples added")
@@ -101,6 +102,7 @@ def _marks(run: ImportedRun) -> str:
     marks = {
         f"copy of {run.copy_of}": run.copy_of,
         f"second opinion {run.rescore} ({words.RETROSPECTIVE})": run.rescore,
+        _HELD: run.samples and not (run.added or run.rescore),
         "open": not run.sealed,
         "incomplete": run.incomplete,
     }

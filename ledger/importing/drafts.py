@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 
 from ..codec import encode
 from ..conditions import condition_of
+from ..errors import BadInput
 from ..samples.model import Header, Step
 from ..sources.reader import Source
 from .parts import Fault, Item, Outline, Part, Piece, Selector
@@ -109,6 +110,9 @@ class File:
                 labels = map(condition_of(draft.header.condition).text, _SPLITTERS)
                 name = "/".join([draft.header.run, *filter(None, labels)])
                 draft.header = structs.replace(draft.header, run=name)
+        for name, count in Counter(draft.header.run for draft in drafts).items():
+            if name and count > 1:
+                raise BadInput(f"{count} of its runs would be called {name!r}. Give each a `run`.")
         return drafts
 
     def _hashed(self) -> bytes:

@@ -1,6 +1,7 @@
 """One run on its way from the spool into the ledger."""
 
-from itertools import count
+from collections.abc import Iterator
+from itertools import chain, count
 from typing import TYPE_CHECKING
 
 from blake3 import blake3
@@ -19,8 +20,8 @@ from ..samples.model import Header
 from ..store.batch import Batch
 from ..store.commits import framed
 from .drafts import Draft, Spooled
-from .reconciling import Opinion, reconcile
-from .settling import content_of, events_of, probes_in, settle
+from .reconciling import Opinion, reconcile, same_details
+from .settling import Content, content_of, events_of, probes_in, settle
 
 if TYPE_CHECKING:
     from ..scorers import Scorer
@@ -93,7 +94,7 @@ class Entry:
     def _name(self, batch: Batch) -> str:
         if self._header.run or not self.content:
             return self._header.run or ""
-        for held in standing_runs(batch, streams.content(self.content.origin)):
+        for held in self._with_same_content(batch, self.content):
             if held.opened.run.startswith(self.content.name):
                 return held.opened.run
         for held in standing_runs(batch, streams.content(self.content.reading)):
@@ -102,16 +103,27 @@ class Entry:
         names = (self.content.name + (f"-{n}" if n > 1 else "") for n in count(1))
         return next(name for name in names if load_run(batch, name) is None)
 
+    def _with_same_content(self, batch: Batch, content: Content) -> Iterator[Run]:
+        """`origin` leaves out tool calls and metadata, which may be all that tells runs apart."""
+        same_file = standing_runs(batch, streams.content(content.reading))
+        for held in standing_runs(batch, streams.content(content.origin)):
+            batch.commit()  # The held run may still be in it.
+            if held in same_file or same_details(batch.store, held, self._draft):
+                yield held
+
     def _state(self, batch: Batch) -> tuple[int, int]:
         """Moves whenever the run is opened, filled, sealed or retracted."""
         held = batch.length(streams.samples(self._run.number)) if self._run else 0
         return batch.length(streams.run(self._event.run)), held
 
     def _open(self, batch: Batch) -> Run:
-        known_by = (self.content.origin, self.content.reading) if self.content else ()
-        indexes = list(map(streams.content, known_by))
-        renamed = [run.opened.run for index in indexes for run in standing_runs(batch, index)]
-        copy_of = renamed[0] if renamed else None
+        indexes: list[str] = []
+        copy_of = None
+        if content := self.content:
+            indexes += streams.content(content.origin), streams.content(content.reading)
+            same_file = standing_runs(batch, streams.content(content.reading))
+            renamed = chain(self._with_same_content(batch, content), same_file)
+            copy_of = next((run.opened.run for run in renamed), None)
         if self._timed and not copy_of:
             draft, event = self._draft, self._event
             copy_of = find_original(batch, event, probes_in(draft), lambda: events_of(draft))

@@ -101,16 +101,23 @@ class _Job:
             raise BadInput(f"{scorer.name} gave an error on every sample. The first: {first}")
         if self._overrides.run and len(drafts) > 1:
             raise BadInput(f"it holds {len(drafts)} runs, and --run names one. Leave out --run.")
-        view, entries = Batch(self._ledger.store), dict[object, Entry]()
+        view, entries = Batch(self._ledger.store), deque[Entry]()
+        declared: dict[str, object] = {}
         self._same_secret()
         for draft in drafts:
             draft.scored = scorer is not None
             header = scored_by(self._overrides.apply(draft.header), scorer)
-            entry = Entry(view, draft, header, scorer)
-            entries.setdefault(header.run or (entry.content and entry.content.origin), entry)
+            entries.append(entry := Entry(view, draft, header, scorer))
+            if entry.content and not header.run:
+                keys = header.exchangeable, header.rigged  # All that `origin` leaves out of it.
+                if declared.setdefault(entry.content.origin, keys) != keys:
+                    raise BadInput(
+                        "two runs without an id have equal samples under headers that differ. "
+                        "Give each header a `run`."
+                    )
         if file.steps:
             self._steps(file).fresh(view.store, file.steps)
-        return deque(entries.values())
+        return entries
 
     def _write(self, file: File, entries: deque[Entry]) -> None:
         while entries:  # Each turn is short, so other writers get theirs in between.

@@ -15,7 +15,7 @@ from ..runs.starting import other_header
 from ..runs.stored import sample_event, sample_events, verdict_event, whole_sample
 from ..samples.model import Header, Sample
 from ..samples.verdicts import graded
-from ..store.base import Store
+from ..store.base import END, Store
 from .drafts import Draft, Spooled
 from .parts import Part
 from .settling import whole
@@ -55,6 +55,31 @@ def reconcile(store: Store, run: Run, draft: Draft, header: Header, given: RunOp
             "other verdicts or another scorer. Retract the held run, then import this one."
         )
     return Difference([], True, comparison.opinion(header))
+
+
+def same_details(store: Store, run: Run, draft: Draft) -> bool:
+    """Whether the samples that both hold agree in everything but their verdicts."""
+    versions = _versions(store, run)
+    for part in draft.parts():
+        for index, event in enumerate(part.events()):
+            if version := versions.get(hash(event.key)):
+                held = sample_event(store, run.number, version)
+                bodies = partial(_bodies, store, run, version, held, part, index)
+                if differing_facts(held, event, bodies):
+                    return False
+    return True
+
+
+def _versions(store: Store, run: Run, last: int = END) -> dict[int, int]:
+    """Each sample's version, by the hash of its key."""
+    held = sample_events(store, run.number, last)
+    return {hash(each.key): version for version, each in enumerate(held, 1)}
+
+
+def _bodies(
+    store: Store, run: Run, version: int, held: SampleRecorded, part: Part, index: int
+) -> tuple[Sample | None, Sample | None]:
+    return whole_sample(store, run.number, version, held), whole(part, index)
 
 
 class _Comparison:
@@ -123,17 +148,13 @@ class _Comparison:
 
     def _version(self, event: SampleRecorded) -> int:
         if self._versions is None:
-            held = sample_events(self._store, self._run.number, self.held)
-            self._versions = {hash(each.key): version for version, each in enumerate(held, 1)}
+            self._versions = _versions(self._store, self._run, self.held)
         return self._versions.get(hash(event.key), 0)
 
     def _check(self, part: Part, index: int, event: SampleRecorded, version: int) -> None:
         store, number = self._store, self._run.number
         held = sample_event(store, number, version)
-
-        def bodies() -> tuple[Sample | None, Sample | None]:
-            return whole_sample(store, number, version, held), whole(part, index)
-
+        bodies = partial(_bodies, store, self._run, version, held, part, index)
         from_harness = self._draft.header.harness is not None
         differing = differing_facts(held, event, None if from_harness else bodies)
         verdict = decode_as(VerdictRecorded, part.verdicts[index])

@@ -27,10 +27,8 @@ from .parts import Outline, Part
 class Content(Struct, frozen=True):
     """What identifies a run that has no id or no timings, in whatever order its rows come."""
 
-    origin: str
-    reading: (
-        str  # The same place in the same file, whichever of its scores was read as the verdict.
-    )
+    origin: str  # Its header and events. Bodies are left out, since they have many spellings.
+    reading: str  # The same place in the same file, whichever score was read as the verdict.
     name: str  # From public facts alone, so it is the same in every ledger and gives nothing away.
 
 

@@ -5,7 +5,7 @@ import pytest
 from evalledger.ledger import Ledger
 from evalledger.ledger.sources import records
 from evalledger.projections import audit, conditions, frontier, import_files, report, runs, show
-from support import CONDITION, GATE, cli, cli_json, round_samples, write_lines, write_run
+from support import CONDITION, GATE, cli, cli_json, refused, round_samples, write_lines, write_run
 
 
 @pytest.fixture
@@ -127,3 +127,36 @@ def test_a_short_file_is_sealed_and_marked_incomplete(ledger, file):
 def test_standard_input(path, file):
     result = cli(path, "import", "-", stdin=write_run(file, "r", round_samples()).read_bytes())
     assert "Added 48 samples" in result.stdout
+
+
+def passes(code):
+    return [{"task": 1, "correct": True, "code": code, "seed": 1}]
+
+
+@pytest.mark.parametrize("names", [(None, None), ("a", "b")])
+def test_files_without_ids_that_differ_only_in_metadata_are_two_runs(ledger, tmp_path, names):
+    for code, name in zip("ab", names, strict=True):
+        (run,) = import_files(ledger, write_run(tmp_path / code, None, passes(code)), run=name).runs
+        assert (run.added, run.copy_of) == (1, None)
+    respelt = write_run(tmp_path / "c", None, [dict(reversed(passes("b")[0].items()))])
+    assert [(r.run, r.added) for r in import_files(ledger, respelt, run=name).runs] == [
+        (run.run, 0)
+    ]
+    assert import_files(ledger, respelt, run="c").runs[0].copy_of == run.run
+
+
+def test_no_run_of_a_file_is_dropped_in_silence(path, file):
+    write_lines(file, *(line for c in "aba" for line in ({"condition": CONDITION}, *passes(c))))
+    for added in ([1, 1, 0], [0, 0, 0]):
+        first, second, third = listed = cli_json(path, "import", file)["runs"]
+        assert [run["added"] for run in listed] == added
+        assert first["run"] == third["run"] != second["run"]
+    assert "held already" in cli(path, "import", file).stdout
+
+
+def test_runs_that_would_share_an_id_are_refused(path, file):
+    write_lines(file, *({"task": 1, "run": "r", key: "x"} for key in ("checkpoint", "adapter")))
+    assert "'r/x'" in refused(path, "import", file)
+    headers = ({"condition": CONDITION, "exchangeable": value} for value in (True, False))
+    write_lines(file, *(line for header in headers for line in (header, *passes("a"))))
+    assert "headers that differ" in refused(path, "import", file)
