@@ -31,6 +31,8 @@ def plan(
     if replaces is not None and not repair:
         raise BadInput("--replaces belongs to a repair. Add --repair, or leave it out.")
     chosen = [need_run(batch, name) for name in dict.fromkeys(runs)]
+    if not chosen and track is None and len(tracks) > 1:  # Some may hold only a gate or steps.
+        tracks = [name for name in tracks if load_history(batch, name)[0]] or tracks
     track = _one_track(sorted({run.opened.track for run in chosen}) or tracks, track)
     standing, earlier = load_history(batch, track)
     chosen = chosen or [run for run in standing if not run.copy_of]

@@ -166,3 +166,10 @@ def test_a_dry_run_prints_the_same_and_a_repeat_adds_nothing(ledger, path, kind)
 )
 def test_a_request_that_is_unclear_appends_nothing(path, words):
     assert "Error" in refused(path, "rescore", "boxed", *words)
+
+
+def test_a_track_without_runs_does_not_make_the_track_ambiguous(ledger, path):
+    ledger.set_gate(GATE, track="planned")
+    assert cli_json(path, "rescore", "boxed", *OPINION)["track"] == "main"
+    record(ledger, "other", round_samples(), track="planned")
+    assert "Give --track" in refused(path, "rescore", "boxed", *OPINION)
