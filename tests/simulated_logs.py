@@ -194,6 +194,20 @@ def _rollout(id_, reward, **more):
     return {**row, "reward": reward, "metrics": {"format": 1.0}, **more}
 
 
+def _episode(id_, task, *scores, **more):
+    weights = zip("abc", scores, (0.7, 0.2, 0.1), strict=False)
+    trace = {
+        "agent": {"config": {"model": "m", "client": {"headers": {"api-key": "sk-SECRET"}}}},
+        "nodes": [{"message": message} for message in _CHAT],
+        "calls": [{"usage": {"prompt_tokens": 5, "completion_tokens": 2}}] * 2,
+        "rewards": {name: {"score": score, "weight": weight} for name, score, weight in weights},
+        "timing": {"agent": {"start": 10, "end": 12.5}},
+    }
+    judge = {"agent": {"trainable": False, "config": {"model": "judge"}}, "nodes": []}
+    row = {"id": id_, "env": {"id": "shop"}, "task": {"data": {"idx": task, "prompt": "Cancel"}}}
+    return {**row, "ok": True, "traces": [judge, trace], **more}
+
+
 def _promptfoo(test, column, success, **more):
     return {
         "testIdx": test,
@@ -320,6 +334,21 @@ LOGS = {
             ),
         },
         "pass partial fail",
+    ),
+    "verifiers traces": (
+        {
+            "traces.jsonl": lines(
+                _episode("e1", 0, 1, 1, 1, errors=[{"message": "retried"}]),
+                _episode("e2", 0, 0, 1, 1),
+                _episode("e3", 1, ok=False, traces=[], errors=[{"message": "429"}]),
+            ),
+            "configs/resolved/eval.json": document({"num_rollouts": 2, "select": {"limit": 3}}),
+        },
+        "pass partial unscored",
+    ),
+    "promptfoo rows": (
+        {"a.jsonl": lines(_promptfoo(1, 0, False), _promptfoo(0, 0, True))},
+        "fail pass",
     ),
     "promptfoo": (
         {

@@ -91,6 +91,8 @@ def _is_data_a_log(source: Source, options: ReadOptions) -> bool:
     kind = recognised(source, options)
     if kind == ROLLOUTS:
         return not _logs_for(path, kind)
+    if kind == "tinker" and ".pre_resume_" in path.name:
+        return False  # A backup, with the steps that a resumed training has thrown away.
     if kind == "native" and not options.mapping:
         return any(map(_has_result, islice(records.spans(source), 20)))
     if kind is not None:

@@ -49,6 +49,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row]:
     rows = partial(read_table, source, is_known)
     numeric = [column for key, column in columns.items() if key.startswith(_NUMBERS)]
     decimal_mark = cache(partial(_decimal_mark, rows, numeric, layout.separator))
+    counts = [column for key, column in columns.items() if key.startswith("tokens.")]
     names = [column for key, column in columns.items() if key in NAMES]
     mapped = dict.fromkeys(
         column_named(name, layout.columns) or name for name in options.mapping.values()
@@ -64,6 +65,10 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row]:
             for column in cells.keys() & numeric:
                 if EITHER_WAY.fullmatch(text := undecorated(cells[column])):
                     cells[column] = _one_way(text, decimal_mark())
+            for column in counts:
+                # 1.200 tokens can only be 1200, but 15.000 could be 15.
+                if cells.get(column, "").endswith(".000") and decimal_mark() in (",", ""):
+                    cells[column] = cells[column].replace(".", "")
             if EITHER_ORDER.match(cells.get(time, "")):
                 cells[time] = in_order(cells[time], day_first())
             yield place, mapped | cells

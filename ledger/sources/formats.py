@@ -47,15 +47,18 @@ _MARKS = (
     ("tau2-bench", {"info", "tasks", "simulation_index"}),
     ("lm-eval", {"doc_id", "resps", "filtered_resps"}),
     ("humaneval", {"task_id", "passed", "result"}),
+    ("lm-eval", {"results", "versions", "samples"}),
     ("evalplus", {"date", "hash", "eval"}),
     ("promptfoo", {"evalId", "results"}),
     ("promptfoo", {"version", "results", "stats"}),
     ("promptfoo", {"results", "config", "shareableUrl"}),
+    ("promptfoo", {"testIdx", "promptIdx", "success"}),
     ("terminal-bench", {"results", "accuracy", "n_resolved"}),
     ("openai-evals", {"spec"}),
     ("openai-evals", {"final_report"}),
     ("openai-evals", {"run_id", "event_id", "sample_id"}),
     ("swe-bench", {"total_instances", "resolved_ids"}),
+    ("tinker", {"step", "train_mean_nll"}),
     (ROLLOUTS, {"iteration", "group_idx", "traj_idx", "total_reward"}),
     ("lm-eval results", {"results", "versions"}),
     ("verifiers metadata", {"num_examples", "rollouts_per_example"}),
@@ -129,6 +132,12 @@ def first_keys(source: Source) -> Collection[str]:
     return first.fields().keys() if first else ()
 
 
+def are_traces(keys: Collection[str]) -> bool:
+    """Whether these are the keys of a line in verifiers' `traces.jsonl`."""
+    marks = {"id", "task", "ok", "traces"}, {"id", "task", "nodes", "rewards"}
+    return any(each.issubset(keys) for each in marks)
+
+
 def _by_keys(given: Collection[str], options: ReadOptions) -> str | None:
     keys = set(given)
     mapped = {sample_key(key): path for key, path in options.mapping.items()}.get("task")
@@ -137,6 +146,8 @@ def _by_keys(given: Collection[str], options: ReadOptions) -> str | None:
     ours = {sample_key(key) for key in keys}
     is_rollout = keys >= {"prompt", "completion", "reward"} and keys & {"example_id", "id", "task"}
     if is_rollout and not ours & {"output", "verdict", "checks"}:
+        return "verifiers"
+    if are_traces(keys):
         return "verifiers"
     if "task" in ours and "doc_id" not in keys and "traj" not in keys:
         return "native"

@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Raw, Struct
 
 from ..codec import as_line
-from ..samples.values import score
-from .harness import Json, as_dict, as_list, grades, text_of, tool_calls, total
+from .harness import Json, as_dict, as_list, as_number, grades, text_of, tool_calls, total
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _ATTACHMENT = "attachment://"
 
 
@@ -62,7 +62,7 @@ def record_of(text: bytes, primary: str | None, model: str | None) -> Json:
     """`text` is a sample as JSON, `primary` the score that decides, `model` the one under test."""
     sample = _decoded(text)
     values = {
-        name: _LETTERS[value] if isinstance(value, str) and value in _LETTERS else score(value)
+        name: _number(value)
         for scorer, given in sample.by_scorer().items()
         for name, value in named_values(scorer, given).items()
     }
@@ -85,6 +85,18 @@ def record_of(text: bytes, primary: str | None, model: str | None) -> Json:
         record["error"] = sample.error.get("message") or "error"
         record["status"] = "error" if record["verdict"] == "unscored" else "completed"
     return record
+
+
+def _number(value: Any) -> float | None:
+    """As Inspect reads a value, except that what it cannot read is no score, rather than 0."""
+    if not isinstance(value, str):
+        return as_number(value)
+    if (known := _LETTERS.get(value, _WORDS.get(value.lower()))) is not None:
+        return known
+    try:
+        return as_number(float(value))
+    except ValueError:
+        return None
 
 
 def _prompt(given: Any) -> Any:

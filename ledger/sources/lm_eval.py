@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from msgspec import Raw
 from ..codec import decode, encode
 from ..errors import BadInput
 from . import companions, records
+from .formats import first_keys
 from .harness import (
     Json,
     as_dict,
@@ -46,11 +47,29 @@ _SEEDS = ("random_seed", "numpy_seed", "torch_seed", "fewshot_seed")
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
+    if "versions" not in first_keys(source):
+        yield from _run(source, records.spans(source), partial(_summary, source), options)
+        return
+    # What `simple_evaluate` returns, saved whole: the results, and each task's rows in `samples`.
+    fields = records.document(source)
+    tasks = fields.pop("samples").fields()
+    summary = {name: span.value() for name, span in fields.items()}
+    for task, rows in tasks.items():
+        yield from _run(source, rows.items(), lambda _, task=task: (summary, task), options)
+
+
+def _run(
+    source: Source,
+    spans: Iterable[Span],
+    describe: Callable[[str], tuple[Json, str]],
+    options: ReadOptions,
+) -> Iterator[Row | Block]:
+    """One task's rows. `describe` gives the results and the task's name, from the rows' hash."""
     # A document has a row for each filter. They are scores of one attempt, and lie far apart.
     documents: dict[str, dict[str, Span]] = {}
     names: dict[str, None] = {}
     task_hash = hashlib.sha256()
-    for span in records.spans(source):
+    for span in spans:
         with source.reading(span.start):
             row = span.value()
             rows = documents.setdefault(str(row["doc_id"]), {})
@@ -60,14 +79,14 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
             names |= dict.fromkeys(_scores(row, "{" + str(len(rows)) + "}"))
             rows[name] = span
             task_hash.update("".join(str(row.get(key)) for key in _HASHES).encode())
-    summary, task = _summary(source, task_hash.hexdigest())
+    summary, task = describe(task_hash.hexdigest())
     config = decode(_ADDRESS.sub(b">", encode(as_dict(summary.get("configs")).get(task) or {})))
     filters = [str(entry["name"]) for entry in as_list(config.get("filter_list"))]
     filters += [f"filter {n + 1}" if n else "none" for n in range(len(filters), 16)]
     found = [re.sub(r"\{(\d+)\}$", lambda n: filters[int(n[1])], name) for name in names]
     # A figure such as perplexity is no grade, so it decides only if nothing else can.
     higher = as_dict(as_dict(summary.get("higher_is_better")).get(task))
-    found.sort(key=lambda name: higher.get(name.partition(",")[0]) is False)
+    found.sort(key=lambda name: _lower_is_better(name.partition(",")[0], higher, config))
     scores = deciding_first(found, options.primary)
     primary = scores[0] if scores else None
     planned = as_dict(as_dict(summary.get("n-samples")).get(task)).get("effective")
@@ -92,6 +111,12 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
     yield from records.joined_blocks(samples, partial(_record, primary, filters))
 
 
+def _lower_is_better(metric: str, higher: Json, config: Json) -> bool:
+    """Older results say so only in the task's configuration, and rows alone not at all."""
+    entry = _entry(config.get("metric_list"), "metric", metric) or {}
+    return higher.get(metric, entry.get("higher_is_better", metric != "perplexity")) is False
+
+
 def may_belong_together(samples: Path, results: Path) -> bool:
     """Unless their names hold different times."""
     stamps = [_STAMP.search(path.name) for path in (samples, results)]
@@ -101,14 +126,14 @@ def may_belong_together(samples: Path, results: Path) -> bool:
 def _summary(source: Source, task_hash: str) -> tuple[Json, str]:
     """The results file and the task in it that these samples belong to."""
     own = source.origin or Path()
-    fits: list[tuple[tuple[bool, bool], Path, Json, str]] = []
+    fits: list[tuple[tuple[bool, int], Path, Json, str]] = []
     for path in companions.beside(source, "lm-eval results", "results"):
         if may_belong_together(own, path):
             summary = companions.rows_of(path)[0]
             tasks = as_dict(summary.get("configs")) or as_dict(summary["results"])
             for task in tasks:
                 by_hash = as_dict(summary.get("task_hashes")).get(task) == task_hash
-                by_name = bool(re.match(rf"samples_{re.escape(task)}(_\d{{4}}-|\.json)", own.name))
+                by_name = len(task) if _is_named_for(own.name, task) else 0
                 if by_hash or by_name or not own.name.startswith("samples_") or len(tasks) == 1:
                     fits.append(((by_hash, by_name), path, summary, task))
     best = [fit for fit in fits if fit[0] == max(other[0] for other in fits)]
@@ -116,6 +141,12 @@ def _summary(source: Source, task_hash: str) -> tuple[Json, str]:
         choices = " and ".join(f"{task} in {path.name}" for _, path, _, task in best[:2])
         raise BadInput(f"both {choices} could describe it. Give it the name that lm-eval gave it.")
     return (best[0][2], best[0][3]) if best else ({}, "")
+
+
+def _is_named_for(file: str, task: str) -> bool:
+    """`samples_TASK_TIME.jsonl`, or up to 0.4.2 `MODEL_ARGUMENTS_TASK.jsonl`."""
+    before = "samples" if file.startswith("samples_") else ".*"
+    return bool(re.match(rf"{before}_{re.escape(task)}(_\d{{4}}-|\.json)", file))
 
 
 def _condition(summary: Json, config: Json, primary: str | None) -> Json:
@@ -189,7 +220,7 @@ def _record(primary: str | None, filters: list[str], *texts: bytes) -> Json:
         scores |= _scores(row, name)
         components |= {key: _decisions(value) for key, value in _values(row, name).items()}
     first = rows[0]
-    responses = [response for request in first["resps"] for response in as_list(request)]
+    responses = [r for each in first["resps"] for r in as_list(each) or [each]]
     return {
         "task": first["doc_id"],
         "attempt": 0,

@@ -52,18 +52,26 @@ def _config(folder: Path) -> Json:
     return as_dict(companions.rows_of(path)[0]) if path.is_file() else {}
 
 
-def _checkpoints(source: Source) -> dict[int, list[str]]:
-    """By step. A checkpoint's `batch` counts the batches done, and steps count from 0."""
+def _checkpoints(source: Source, last_step: int) -> dict[int, list[str]]:
+    """By the step after which each was saved."""
     paths = companions.beside(source, "Tinker checkpoints", "checkpoints")
     if source.origin and not (len(paths) < 2 and _is_only_log(source.origin.parent)):
         # Several trainings share the folder, and only their names pair the files.
         paths = [p for p in paths if p.name == source.origin.name.replace("metrics", "checkpoints")]
     by_step: dict[int, list[str]] = {}
     for row in (row for path in paths for row in companions.rows_of(path)):
-        if isinstance(row.get("batch"), int):
+        if (done := _batches_done(row, last_step)) is not None:
             names = [row.get(key) for key in ("name", "state_path", "sampler_path")]
-            by_step.setdefault(row["batch"] - 1, []).extend(filter(None, names))
+            by_step.setdefault(done - 1, []).extend(filter(None, names))  # Steps count from 0.
     return by_step
+
+
+def _batches_done(checkpoint: Json, last_step: int) -> int | None:
+    if "epoch" in checkpoint:  # Then `batch` starts again in each epoch, and is 0 at the end.
+        name = str(checkpoint.get("name"))
+        return last_step + 1 if name == "final" else int(name) if name.isdecimal() else None
+    done = checkpoint.get("batch", checkpoint.get("step"))
+    return done if isinstance(done, int) else None
 
 
 def _steps(source: Source, job: str, rollout_files: list[Path]) -> Iterator[Row]:
@@ -72,9 +80,10 @@ def _steps(source: Source, job: str, rollout_files: list[Path]) -> Iterator[Row]
     for span in records.spans(source):
         with source.reading(span.start):
             row = span.value()
-            step = row.pop("step") if "step" in row else row["progress/batch"]
-            steps[step] = span.start, steps.get(step, (0, {}))[1] | numbers_in(row)
-    checkpoints = _checkpoints(source)
+            step = row.pop("step") if "step" in row else row.get("progress/batch")
+            if step is not None:  # A row without one holds the totals of the whole training.
+                steps[step] = span.start, steps.get(step, (0, {}))[1] | numbers_in(row)
+    checkpoints = _checkpoints(source, max(steps, default=0))
     runs: dict[Any, str] = {}
     for path in rollout_files:
         with companions.opened(path) as rollouts:

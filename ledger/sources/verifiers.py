@@ -6,7 +6,8 @@ from functools import partial
 from msgspec import Raw
 
 from ..codec import decode
-from . import companions, records
+from . import companions, records, verifiers_traces
+from .formats import are_traces, first_keys
 from .harness import (
     Json,
     as_dict,
@@ -32,6 +33,10 @@ _NO_SCORES = (
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
+    return (verifiers_traces.read if are_traces(first_keys(source)) else _read)(source, options)
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Row | Block]:
     summary = companions.summary_of(source, "verifiers metadata", "metadata")
     span = records.first_record(source)
     first: Json = span.value() if span else {}
@@ -93,8 +98,7 @@ def _record(primary: str, position: int, text: bytes) -> Json:
     row = decode(text)
     completion = row["completion"]
     messages, error = as_list(completion), row.get("error")
-    timing, usage = as_dict(row.get("timing")) or row, as_dict(row.get("token_usage"))
-    milliseconds = as_number(timing.get("generation_ms"))
+    usage = as_dict(row.get("token_usage"))
     return {
         "task": row.get("example_id", row.get("id", position)),
         "prompt": row["prompt"],
@@ -104,7 +108,7 @@ def _record(primary: str, position: int, text: bytes) -> Json:
         "status": "error" if error and not as_number(row["reward"]) else "completed",
         "error": as_dict(error).get("error_chain_str") or error,
         **grades(_scores(row), primary),
-        "latency": milliseconds / 1000 if milliseconds else None,  # 0 stands for "not measured".
+        "latency": _seconds(as_dict(row.get("timing")) or row) or None,  # 0 is "not measured".
         "tokens": {
             "input": _whole(usage, "input_tokens"),
             "output": _whole(usage, "output_tokens"),
@@ -112,6 +116,12 @@ def _record(primary: str, position: int, text: bytes) -> Json:
         "tool_calls": tool_calls(messages),
         "source": Raw(text),
     }
+
+
+def _seconds(timing: Json) -> float | None:
+    if (milliseconds := as_number(timing.get("generation_ms"))) is not None:
+        return milliseconds / 1000
+    return as_number(as_dict(timing.get("generation")).get("duration"))
 
 
 def _whole(usage: Json, name: str) -> int | None:

@@ -97,6 +97,30 @@ def test_older_lm_eval_rows_name_no_filter(tmp_path):
     assert sample.components == {"each,none": (1, 2)}
 
 
+def test_older_lm_eval_files_end_in_their_task(tmp_path):
+    row = {"doc_id": 0, "resps": [[[-1.5, True]]], "filtered_resps": [], "loss": 1.5, "acc": 0}
+    config = {"metric_list": [{"metric": "loss", "higher_is_better": False}]}
+    results = {"results": {}, "versions": {}, "configs": {"easy": {}, "arc_easy": config}}
+    files = {"pretrained__m_arc_easy.jsonl": document([row]), "results.json": document(results)}
+    found = read(write(tmp_path, files))
+    assert (found.header.track, found.outcomes) == ("arc_easy", ["fail"])
+
+
+def test_perplexity_does_not_decide_without_a_results_file(tmp_path):
+    row = {"doc_id": 0, "resps": [[]], "filtered_resps": [], "perplexity": -0.3, "acc": 1}
+    assert read(write(tmp_path, {"a.jsonl": lines(row)})).outcomes == ["pass"]
+
+
+def test_lm_eval_results_can_hold_the_samples_of_their_tasks(tmp_path):
+    row = {"doc_id": 0, "resps": ["four"], "filtered_resps": ["4"]}
+    samples = {"a": [row | {"acc": 1}], "b": [row | {"acc": 0}]}
+    whole = {"results": {"b": {"acc,none": 0}}, "versions": {}, "samples": samples}
+    found = read(write(tmp_path, {"a.json": document(whole | {"model_name": "m"})}))
+    assert [(h.track, len(h.published)) for h in found.headers] == [("a", 0), ("b", 1)]
+    assert (found.outcomes, found.column("output")) == (["pass", "fail"], ["four"] * 2)
+    assert "samples" not in found.headers[0].source
+
+
 def test_lm_eval_predictions_without_grades_are_unscored(tmp_path):
     row = {"doc_id": 0, "resps": [["a"]], "filtered_resps": ["a"], "bypass": 999}
     assert read(write(tmp_path, {"a.jsonl": lines(row)})).outcomes == ["unscored"]
@@ -124,6 +148,52 @@ def test_verifiers_task_is_the_example_not_the_label(tmp_path):
     found = read(written(tmp_path, "verifiers"))
     assert (found.column("task"), found.header.expected) == (["0", "0", "1"], 4)
     assert found.column("status") == ["completed", "completed", "error"]
+
+
+@pytest.mark.parametrize("timing", [{"generation_ms": 1500}, {"generation": {"duration": 1.5}}])
+def test_verifiers_timings_in_either_layout(tmp_path, timing):
+    row = {"example_id": 0, "prompt": "p", "completion": "c", "reward": 1, "timing": timing}
+    assert read(write(tmp_path, {"a.jsonl": lines(row)})).column("latency") == [1.5]
+
+
+def test_verifiers_episodes_are_those_of_the_policy(tmp_path):
+    found = read(written(tmp_path, "verifiers traces"))
+    header, first = found.header, found.samples[0]
+    assert (header.track, header.expected, header.condition["model"]) == ("shop", 6, "m")
+    assert found.column("task") == ["0", "0", "1"]
+    assert (found.column("status")[2], found.column("error")) == ("error", [None, None, "429"])
+    assert found.samples[1].scores == {"a": 0, "b": 1, "c": 1, "reward": 0.3}
+    assert (first.output, first.latency, first.tokens.input) == ("Done.", 2.5, 10)
+
+
+def test_verifiers_traces_without_episodes(tmp_path):
+    trace = {"id": "t", "task": {"data": {"idx": 4}}, "agent": {"model": "m"}, "nodes": []}
+    rows = trace | {"rewards": {"a": 0.5, "b": 0.5}}, trace | {"rewards": {}, "errors": [{}]}
+    config = 'num_rollouts = 2\n[taskset]\nid = "shop"\n'
+    found = read(write(tmp_path, {"traces.jsonl": lines(*rows), "config.toml": config}))
+    assert (found.header.track, found.header.expected) == ("shop", 2)
+    assert (found.outcomes, found.column("status")[1]) == (["pass", "unscored"], "error")
+
+
+@pytest.mark.parametrize(
+    ("repeat", "tasks", "attempts"), [(2, "1010", [1, 0, 0, 1]), (1, "3012", [None] * 4)]
+)
+def test_promptfoo_repeats_are_attempts(tmp_path, repeat, tasks, attempts):
+    rows = [{"testIdx": n, "testCase": {"vars": {"n": n % 2}}, "success": 1} for n in (3, 0, 1, 2)]
+    log = {"evalId": "e", "results": {"results": rows}, "runtimeOptions": {"repeat": repeat}}
+    found = read(write(tmp_path, {"a.json": document(log)}))
+    assert (found.column("task"), found.column("attempt")) == (list(tasks), attempts)
+    assert found.header.expected == 4
+
+
+def test_promptfoo_providers_that_share_an_id_are_other_conditions(tmp_path):
+    declared = [{"id": "m", "config": {"temperature": heat}} for heat in (0, 1)]
+    used = [{"id": "m"}, {"id": "m"}, {"id": "m", "label": "old"}, {"id": "m", "label": "new"}]
+    rows = [{"promptIdx": n, "provider": each, "success": True} for n, each in enumerate(used)]
+    log = {"evalId": "e", "results": {"results": rows}, "config": {"providers": declared}}
+    conditions = [h.condition for h in read(write(tmp_path, {"a.json": document(log)})).headers]
+    told_by = [each.get("settings") or each["label"] for each in conditions]
+    assert told_by == [{"temperature": 0}, {"temperature": 1}, "old", "new"]
 
 
 def test_promptfoo_columns_are_runs_and_a_wrong_answer_is_no_error(tmp_path):
@@ -163,6 +233,29 @@ def test_tinker_steps_lead_to_checkpoints_and_rollouts(tmp_path):
     assert (first.checkpoints, second.checkpoints) == ((), ("final", "tinker://w"))
     assert (first.rollouts, second.rollouts) == (None, found.header.run)
     assert (found.header.purpose, found.header.condition["model"]) == ("training", "m")
+
+
+def test_a_tinker_folder_with_totals_and_the_backup_of_a_resume(tmp_path):
+    path = written(tmp_path, "tinker")
+    (tmp_path / "metrics.jsonl.pre_resume_1").write_bytes(path.read_bytes())
+    path.write_bytes(path.read_bytes() + lines({"cost/total": 3.5}))
+    assert find_files([tmp_path]) == [str(path)]
+    assert [step.step for step in read(path).steps] == [0, 1]
+
+
+def test_supervised_tinker_checkpoints_count_batches_within_an_epoch(tmp_path):
+    saved = [("000004", 1, 1), ("final", 2, 0)]
+    files = {
+        "metrics.jsonl": lines(*({"step": n, "train_mean_nll": 1.0} for n in range(6))),
+        "checkpoints.jsonl": lines(
+            *({"name": n, "epoch": e, "batch": b, "state_path": None} for n, e, b in saved)
+        ),
+    }
+    steps = read(write(tmp_path, files)).steps
+    assert {s.step: s.checkpoints for s in steps if s.checkpoints} == {
+        3: ("000004",),
+        5: ("final",),
+    }
 
 
 def test_a_tinker_job_outlasts_growth_and_differs_between_trainings(tmp_path):

@@ -50,7 +50,9 @@ def test_the_mapping(tmp_path):
     assert (sample.tool_calls[0].name, sample.tool_calls[0].error) == ("add", "no b")
 
 
-@pytest.mark.parametrize("value", ["banana", float("nan"), float("-inf"), None, [1, 0]])
+@pytest.mark.parametrize(
+    "value", ["banana", "1,234", "50%", "nan", float("nan"), float("-inf"), None, [1, 0]]
+)
 def test_a_value_that_is_no_number_is_unscored(tmp_path, value):
     found = read_log(tmp_path, inspect_log(), [inspect_sample(1, value=value), inspect_sample(2)])
     assert (found.outcomes, found.samples[0].scores) == (["unscored", "pass"], None)

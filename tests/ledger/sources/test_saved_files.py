@@ -113,6 +113,14 @@ def test_other_dates_settle_whether_the_day_is_first(tmp_path, dates):
         assert list(times) == ["2026-02-01T09:30:00+00:00", "2026-02-13T09:30:00+00:00"]
 
 
+@pytest.mark.parametrize(
+    ("row", "tokens"), [("a;15.000;1,5", 15000), ("a;15.000;", 15000), ("a;15.000;1.5", 15)]
+)
+def test_other_numbers_settle_a_count_that_ends_in_three_zeros(tmp_path, row, tokens):
+    (sample,) = read(write(tmp_path, {"a.csv": f"task;tokens.input;latency\n{row}\n"})).samples
+    assert sample.tokens.input == tokens
+
+
 def test_an_encoding_can_be_given(tmp_path):
     text = "task,output\n1,é\n"
     assert read_text(tmp_path, text.encode("cp1252"), encoding="cp1252").column("output") == ["é"]
