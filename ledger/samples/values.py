@@ -125,6 +125,18 @@ def _tool_calls(value: Any) -> list[Any] | None:
     return [_tool_call(call) or {} for call in cast(list[Any], calls)] or None
 
 
+_token_counts = _fields(dict.fromkeys(("input", "output", "cache"), count))
+
+
+def _tokens(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, int | float) or (isinstance(value, str) and value.isdigit()):
+        raise BadInput(
+            f'{spellings.shown(value)} does not say which tokens. Write it like {{"output": 1}}, '
+            "or give --map tokens.output=tokens."
+        )
+    return _token_counts(value)
+
+
 NAMES = ("task", "language", "strategy", "family", "uuid", "run", "model", "checkpoint", "adapter")
 RULES: dict[str, Rule] = {
     **dict.fromkeys(NAMES, spellings.name),
@@ -139,6 +151,6 @@ RULES: dict[str, Rule] = {
     "checks": _each(boolean),
     "scores": _each(score),
     "components": _each(_component),
-    "tokens": _fields(dict.fromkeys(("input", "output", "cache"), count)),
+    "tokens": _tokens,
     "tool_calls": _tool_calls,
 }

@@ -39,6 +39,7 @@ SUMMARIES = {
     "Tinker checkpoints": "tinker",
 }
 ROLLOUTS = "Tinker rollouts"
+_HUMANEVAL = {"task_id", "passed", "result"}
 # The keys that a file's first object has.
 _MARKS = (
     ("inspect", {"version", "status", "eval"}),
@@ -46,7 +47,7 @@ _MARKS = (
     ("tau2-bench", {"info", "tasks", "simulations"}),
     ("tau2-bench", {"info", "tasks", "simulation_index"}),
     ("lm-eval", {"doc_id", "resps", "filtered_resps"}),
-    ("humaneval", {"task_id", "passed", "result"}),
+    ("humaneval", _HUMANEVAL),
     ("lm-eval", {"results", "versions", "samples"}),
     ("evalplus", {"date", "hash", "eval"}),
     ("promptfoo", {"evalId", "results"}),
@@ -149,7 +150,9 @@ def _by_keys(given: Collection[str], options: ReadOptions) -> str | None:
         return "verifiers"
     if are_traces(keys):
         return "verifiers"
-    if "task" in ours and "doc_id" not in keys and "traj" not in keys:
+    # Some harnesses pass their input's keys through, and `task` can be one of them.
+    is_humaneval = keys >= _HUMANEVAL and not ours & {"correct", "verdict", "checks"}
+    if "task" in ours and not (is_humaneval or keys & {"doc_id", "traj"}):
         return "native"
     for kind, marks in _MARKS:
         if keys >= marks:

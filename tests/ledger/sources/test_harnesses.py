@@ -139,6 +139,13 @@ def test_humaneval_x_pairs_languages_on_one_task(tmp_path):
     assert (found.column("task"), found.column("language")) == (["47"] * 2, ["java", "python"])
 
 
+def test_a_task_key_that_humaneval_passed_through_is_not_ours(tmp_path):
+    row = {"task_id": "HumanEval/0", "task": "code", "result": "passed", "passed": True}
+    found = read(write(tmp_path, {"a.jsonl": lines(row)}))
+    assert (found.column("task"), found.outcomes) == (["HumanEval/0"], ["pass"])
+    assert read(write(tmp_path, {"b.jsonl": lines(row | {"correct": False})})).outcomes == ["fail"]
+
+
 def test_evalplus_needs_both_suites_for_plus(tmp_path):
     found = read(written(tmp_path, "evalplus"), primary="plus")
     assert found.outcomes == ["fail", "fail", "pass", "unscored"]

@@ -121,6 +121,17 @@ def test_other_numbers_settle_a_count_that_ends_in_three_zeros(tmp_path, row, to
     assert sample.tokens.input == tokens
 
 
+def test_columns_that_only_share_a_name_with_a_key_can_be_moved(tmp_path):
+    path = write(tmp_path, {"a.csv": "task,status,time,tokens\n1,passed,3.2,320\n"})
+    mapping = {"correct": "status", "latency": "time"}
+    with pytest.raises(BadInput, match=r"--map tokens\.output=tokens"):
+        read(path, mapping=mapping)
+    (sample,) = read(path, mapping=mapping | {"tokens.output": "tokens"}).samples
+    assert sample.tokens.output == 320
+    (sample,) = read(path, mapping=mapping | {"metadata.tokens": "tokens"}).samples
+    assert (sample.correct, sample.latency, sample.metadata) == (True, 3.2, {"tokens": "320"})
+
+
 def test_an_encoding_can_be_given(tmp_path):
     text = "task,output\n1,é\n"
     assert read_text(tmp_path, text.encode("cp1252"), encoding="cp1252").column("output") == ["é"]
