@@ -12,7 +12,10 @@ _WRAPPER = re.compile(
     r"\s*\{((?:[^{}]|\{[^{}]*\})*)\}"
 )
 _SPACING = re.compile(r"\\[,;:! ]|\\q?quad\b|[~\u00a0\u2009\u202f]")
-_DECORATION = re.compile(r"\\(?:left|right|displaystyle)(?![a-zA-Z])|\\[()\[\]]|\\?\$|[€£¥]|\*\*")
+_DECORATION = re.compile(
+    r"\\(?:left|right|displaystyle)(?![a-zA-Z])|\\[()\[\]]|\\?\$|[€£¥]"
+    r"|(?<![\d)])\*\*|\*\*(?![\d(-])"  # Bold, but not the power in `2**3`.
+)
 _GROUPED = re.compile(r"(?<![\d.])[1-9]\d{0,2}( \d{3})+(?!\d)")
 _SPACE = re.compile(r"(?<!\d) | (?!\d)")
 _DIGITS = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)"
@@ -31,7 +34,8 @@ class Number(NamedTuple):
 
 def normalised(text: str) -> str:
     """Without LaTeX wrappers, spacing, currency signs, a closing stop or a Unicode minus."""
-    text = text.replace("−", "-").replace("{,}", ",").replace("\\%", "%").replace(",\\!", ",")
+    text = text.replace("−", "-").replace("–", "-")
+    text = text.replace("{,}", ",").replace("\\%", "%").replace(",\\!", ",")
     text = text.replace("\\dfrac", "\\frac").replace("\\tfrac", "\\frac")
     for _ in range(4):
         text, unwrapped = _WRAPPER.subn(r"\1", text)

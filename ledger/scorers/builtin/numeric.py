@@ -45,4 +45,4 @@ def last_number(text: str) -> str | None:
         return None
     end = through.end()
     line = text[text.rfind("\n", 0, end) + 1 : end + 8]  # With room for a closing `}\\%`.
-    return _NUMBER.findall(_GROUPING.sub(",", line))[-1]
+    return _NUMBER.findall(_GROUPING.sub(",", line.replace("–", "-")))[-1]
