@@ -41,7 +41,8 @@ def suggest(name: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     names = list(known)
-    if close := get_close_matches(name, names, n=1):
+    begun = [known for known in names if name and known.startswith(name)]
+    if close := get_close_matches(name, names, n=1) or begun:
         return f"Did you mean {close[0]!r}?"
     more = ", ..." if len(names) > 20 else ""
     return f"Choose from: {', '.join(names[:20])}{more}." if names else "There are none yet."
