@@ -71,7 +71,8 @@ def dying():
 
 def _held():
     with Ledger(os.environ["EVALLEDGER_INSPECT"]) as ledger:
-        return len(runs(ledger).runs) and runs(ledger).runs[0].samples
+        # The hook writes from a thread of its own, and may not have made the ledger yet.
+        return ledger.store.exists and sum(run.samples for run in runs(ledger).runs)
 
 
 @task
