@@ -224,6 +224,29 @@ def readers(options):
     print_table("Job", {"Ours / peer = times as fast": cells})
 
 
+def postgres(options):
+    sys.path.append(str(HERE.parent))
+    from storage.server import Server
+
+    server, columns = Server(), {}
+    try:
+        for shape in ("sweep", "rounds"):
+            with tempfile.TemporaryDirectory() as folder:
+                os.environ["XDG_CACHE_HOME"] = folder
+                history = History(options, Path(folder), shape, max(options.sizes))
+                url, jobs = server.database(), [("import", history.file), ("verify",)]
+                jobs += [("report",), ("report",), ("rescore", "boxed", *RESCORE)]
+                columns[f"{shape} {history.size:,}"] = {
+                    f"{'warm ' * (job[0] == 'report')}`{job[0]}`": beside(
+                        ours(url, *job), history.run(*job)
+                    )
+                    for job in jobs
+                }
+    finally:
+        server.remove()
+    print_table("PostgreSQL / SQLite = times as fast", columns)
+
+
 def main():
     def names(text):
         return text.split(",")
@@ -237,12 +260,12 @@ def main():
     )
     parser.add_argument("--shapes", type=names, default="sweep,rounds,long,live")
     parser.add_argument("--every-command", type=names, default="sweep,rounds", metavar="SHAPES")
-    parser.add_argument("--parts", type=names, default="histories,latencies,readers")
+    parser.add_argument("--parts", type=names, default="histories,latencies,readers,postgres")
     options = parser.parse_args()
     for package in ("ledger", "projections", "cli"):  # As an install from a wheel would be.
         compileall.compile_dir(HERE.parent.parent / package, quiet=1)
     print(f"Seed {options.seed}.")
-    for part in (histories, latencies, readers):
+    for part in (histories, latencies, readers, postgres):
         if part.__name__ in options.parts:
             part(options)
 
