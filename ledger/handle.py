@@ -158,6 +158,9 @@ class Ledger:
         record = {"step": step, "metrics": dict(metrics or {}), "checkpoints": checkpoints}
         record = decode(encode(record | fields))
         record["metrics"] = {k: v for k, v in record["metrics"].items() if v is not None}
+        for name, value in record["metrics"].items():
+            if type(value) not in (int, float):
+                raise BadInput(f"step {step!r}: the metric {name!r} is no number. Correct it.")
         try:
             checked = convert(record, Step)
         except ValidationError as error:

@@ -55,9 +55,9 @@ def no_turn(place: str, timeout: float, holder: str = "Another writer") -> Unava
     )
 
 
-def _well_formed(row: Sequence[object]) -> bool:
+def _well_formed(rows: list[Any]) -> list[Row]:
     """An edit can leave a value of any type in any column."""
-    return type(row[0]) is int and type(row[1]) is str and type(row[2]) is bytes
+    return [r for r in rows if type(r[0]) is int and type(r[1]) is str and type(r[2]) is bytes]
 
 
 class Store(ABC):
@@ -159,7 +159,7 @@ class Store(ABC):
 
     def rows(self, stream: str, first: int = 1, last: int = END) -> list[Row]:
         sql = f"SELECT originator_version, topic, state {_RANGE} ORDER BY originator_version"
-        return list(filter(_well_formed, self.query(sql, (stream, first, last))))
+        return _well_formed(self.query(sql, (stream, first, last)))
 
     def states(self, stream: str, topic: str, first: int = 1, last: int = END) -> list[bytes]:
         """The raw scan. An event of another topic or type is left out, and so found missing."""
@@ -183,7 +183,7 @@ class Store(ABC):
             "ORDER BY originator_version DESC LIMIT 1",
             (stream,),
         )
-        if rows and not _well_formed(rows[0]):
+        if rows and not _well_formed(rows):
             raise Damaged(f"the last event of stream {stream!r} was changed")
         return rows[0] if rows else None
 

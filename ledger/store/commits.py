@@ -2,7 +2,7 @@
 
 import struct
 import time
-from collections.abc import Iterable
+from itertools import chain
 from zlib import crc32
 
 import msgspec
@@ -52,11 +52,8 @@ def framed(states: list[bytes]) -> bytes:
     return b"\n".join([*states, b""])
 
 
-def commit_hash(previous: str, state: bytes, events: Iterable[list[bytes]]) -> str:
-    hasher = blake3(b"%b\n%b\n" % (previous.encode(), state[_PREFIX:]))
-    for states in events:
-        hasher.update(framed(states))
-    return hasher.hexdigest()
+def commit_hash(previous: str, state: bytes, events: list[bytes]) -> str:
+    return blake3(framed([previous.encode(), state[_PREFIX:], *events])).hexdigest()
 
 
 def checksums(states: list[bytes]) -> bytes:
@@ -65,15 +62,16 @@ def checksums(states: list[bytes]) -> bytes:
 
 def next_commit(head: Head, spans: list[Span]) -> tuple[Head, bytes]:
     """The head after these events, and the state of the commit that covers them."""
+    events = [*chain.from_iterable([span.states for span in spans])]
     commit = Commit(
         "0" * 64,
         time.time_ns() // 1_000_000,
         head.position + 1,
         [(span.stream, span.topic, span.first, len(span.states)) for span in spans],
-        b"".join([checksums(span.states) for span in spans]),
+        checksums(events),
     )
     draft = msgspec.json.encode(commit)
-    digest = commit_hash(head.hash, draft, [span.states for span in spans])
+    digest = commit_hash(head.hash, draft, events)
     state = b'["%b",%b' % (digest.encode(), draft[_PREFIX:])
     return Head(head.commit + 1, head.position + commit.size, digest), state
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from itertools import chain, repeat
 
 from msgspec import Struct
 
@@ -34,56 +33,60 @@ class Stretch(Struct):
 
 
 def windows(store: Store, start: Head, end: Head) -> Iterator[Window]:
-    before = head = start
+    before, read, position = start, start.commit, start.position
     commits: list[bytes] = []
     page = 8
-    while head.commit < end.commit:
-        rows = store.rows(streams.COMMITS, head.commit + 1, min(head.commit + page, end.commit))
+    while read < end.commit:
+        rows = store.rows(streams.COMMITS, read + 1, min(read + page, end.commit))
         for number, topic, state in rows or [(0, "", b"")]:
-            position = head.position + 1
-            if (number, topic) != (head.commit + 1, COMMIT):
-                raise Damaged(f"commit {head.commit + 1} is missing or was changed", position)
-            commit = decode_commit(state, position)
-            if commit.position != position or not commit.size:
-                raise Damaged(f"commit {number} is out of place", position)
-            head = Head(number, head.position + commit.size, commit.hash)
+            if number != read + 1 or topic != COMMIT:
+                raise Damaged(f"commit {read + 1} is missing or was changed", position + 1)
+            commit = decode_commit(state, position + 1)
+            if commit.position != position + 1 or not (size := commit.size):
+                raise Damaged(f"commit {number} is out of place", position + 1)
+            read, position = number, position + size
             commits.append(state)
-            if head.position - before.position >= _WINDOW_EVENTS or number == end.commit:
-                yield Window(before, head, commits)
-                before, commits = head, []
-        page = min(page * 4, 1 + _PAGE_BYTES // max(len(row[2]) for row in rows))
+            if position - before.position >= _WINDOW_EVENTS or number == end.commit:
+                yield Window(before, after := Head(number, position, commit.hash), commits)
+                before, commits = after, []
+        page = min(page * 4, 1 + _PAGE_BYTES // max([len(row[2]) for row in rows]))
 
 
 def read_window(store: Store, window: Window) -> dict[str, Stretch]:
-    commits = [decode_commit(state) for state in window.commits]
+    commits = list(map(decode_commit, window.commits))
+    stretches = _stretches_of(commits)
+    for stretch in stretches.values():
+        stretch.states = _scan(store, stretch)
+    previous = window.before.hash
+    for commit, state in zip(commits, window.commits, strict=True):
+        events: list[bytes] = []
+        for stream, _, first, count in commit.spans:
+            stretch = stretches[stream]
+            start = first - stretch.first
+            events += stretch.states[start : start + count]
+        previous = commit_hash(previous, state, events)
+        if previous != commit.hash or state[2:66] != previous.encode():
+            raise _locate(commit, events)
+    return stretches
+
+
+def _stretches_of(commits: list[Commit]) -> dict[str, Stretch]:
+    """What the commits say that they cover, without the states."""
     stretches: dict[str, Stretch] = {}
     for commit in commits:
         position = commit.position
-        if sum(max(span[3], 1) for span in commit.spans) != commit.size:
-            raise Damaged("a commit was changed", position)
+        end = position + commit.size
         for stream, topic, first, count in commit.spans:
             if (stretch := stretches.get(stream)) is None:
                 stretch = stretches[stream] = Stretch(stream, first)
-            if first != stretch.first + len(stretch.topics) or not 0 < first < 2**31:
+            follows = 0 < first == stretch.first + len(stretch.topics) < 2**31
+            if not (follows and 0 < count <= end - position):
                 raise Damaged("a commit was changed", commit.position)
-            stretch.topics += repeat(topic, count)
+            stretch.topics += [topic] * count
             stretch.positions += range(position, position + count)
             position += count
-    for stretch in stretches.values():
-        stretch.states = _scan(store, stretch)
-
-    previous = window.before.hash
-    for commit, state in zip(commits, window.commits, strict=True):
-        events: list[list[bytes]] = []
-        for stream, _, first, count in commit.spans:
-            start = first - stretches[stream].first
-            events.append(stretches[stream].states[start : start + count])
-        if (
-            commit_hash(previous, state, events) != commit.hash
-            or state[2:66] != commit.hash.encode()
-        ):
-            raise _locate(commit, events)
-        previous = commit.hash
+        if position != end:
+            raise Damaged("a commit was changed", commit.position)
     return stretches
 
 
@@ -103,13 +106,13 @@ def _scan(store: Store, stretch: Stretch) -> list[bytes]:
     return [found.get(key, b"") for key in enumerate(stretch.topics, stretch.first)]
 
 
-def _locate(commit: Commit, events: list[list[bytes]]) -> Damaged:
+def _locate(commit: Commit, events: list[bytes]) -> Damaged:
     places = (
         f"{topic} event {version} of stream {stream!r}"
         for stream, topic, first, count in commit.spans
         for version in range(first, first + count)
     )
-    for index, (place, state) in enumerate(zip(places, chain(*events), strict=True)):
+    for index, (place, state) in enumerate(zip(places, events, strict=True)):
         if checksums([state]) != commit.checksums[4 * index : 4 * index + 4]:
             what = "was changed or moved" if state else "is missing, or its topic or type changed"
             return Damaged(f"{place} {what}", commit.position + index)

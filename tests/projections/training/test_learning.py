@@ -54,6 +54,8 @@ def test_a_step_can_be_added_to_but_not_changed(ledger):
     assert ledger.step(1, {"kl_after": 0.1}, checkpoint="w")
     with pytest.raises(Conflict, match="another reward"):
         ledger.step(1, {"reward": 0.9})
+    with pytest.raises(BadInput, match="'kl' is no number"):
+        ledger.step(9, {"reward": 0.9, "kl": "low"})
     (step,) = learning(ledger).steps
     assert (step.reward, step.kl_after, step.checkpoints) == (0.5, 0.1, ("w",))
 
