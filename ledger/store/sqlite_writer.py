@@ -43,6 +43,7 @@ class _Recorder(SQLiteApplicationRecorder):
         super().__init__(SQLiteDatastore(":memory:", originator_id_type="text"))
         # The library's pool never sets `synchronous`, and caches a single statement.
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+        connection.execute("PRAGMA cache_size = -16000")  # In KiB: a full commit, and its index.
         self.connection = SQLiteConnection(connection, max_age=None)
 
     def transaction(self) -> SQLiteTransaction:
