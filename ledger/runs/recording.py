@@ -1,6 +1,6 @@
 """A run that is being filled from Python."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, islice
 from types import TracebackType
@@ -28,7 +28,7 @@ from ..samples.parsing import parse_given
 from ..store.batch import Batch
 from ..store.bodies import merge_packs, pack
 from ..store.commits import Head
-from .copies import ANCHORED_TASKS, draw_of, file_under, index_of, timed
+from .copies import ANCHORED_TASKS, Cell, draw_of, file_under, index_of, timed
 from .duplicates import conflict, differing_facts
 from .encoding import Encoder
 from .lifecycle import seal_run
@@ -67,7 +67,7 @@ class Recording:
         condition = condition_of(header.condition)
         self._checks = condition.checks("secondary"), condition.checks("required")
         self._versions: dict[SampleKey, int] = {}
-        self._cells: Counter[tuple[str, str, str]] = Counter()
+        self._cells: Counter[Cell] = Counter()
         self._seen: Head | None = None
         self._merged = 0
         self._anchored: set[str] = set()
@@ -134,7 +134,7 @@ class Recording:
         with self._ledger.batch() as batch:
             self._catch_up(batch)
             fresh: dict[SampleKey, _Entry] = {}
-            cells: Counter[tuple[str, str, str]] = Counter()
+            cells: dict[Cell, int] = defaultdict(int)
             added = [self._admit(entry, fresh, cells) for entry in entries]
             if fresh:
                 self._write(batch, list(fresh.values()))
@@ -171,7 +171,7 @@ class Recording:
         return parsed
 
     def _admit(
-        self, entry: _Entry, fresh: dict[SampleKey, _Entry], cells: Counter[tuple[str, str, str]]
+        self, entry: _Entry, fresh: dict[SampleKey, _Entry], cells: dict[Cell, int]
     ) -> Added:
         event, cell = entry.event, entry.event.key[:3]
         if entry.sample.attempt is None:

@@ -123,7 +123,7 @@ class SQLiteStore(Store):
                 self._create()
             if not self._written:
                 self._start_writing()
-            if not self.path.exists() or self.path.stat().st_ino != self._inode:
+            if files.inode_of(self.path) != self._inode:
                 raise self._replaced()
             yield
 
@@ -174,9 +174,9 @@ class SQLiteStore(Store):
             ) from None
 
     def _connect(self) -> sqlite3.Connection:
-        if not self.path.exists():
+        if (inode := files.inode_of(self.path)) is None:
             raise self._replaced()
-        self._inode = self.path.stat().st_ino
+        self._inode = inode
         if self.writable:
             if files.has_stale_log(self.path):
                 with self._writing().queue.turn():

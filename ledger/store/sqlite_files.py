@@ -26,6 +26,13 @@ def size_of(path: Path) -> int:
         return 0
 
 
+def inode_of(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
+
+
 def connect(path: Path, mode: str, timeout: float = 0) -> sqlite3.Connection:
     uri = f"{path.as_uri()}?{mode}"
     connection = sqlite3.connect(
