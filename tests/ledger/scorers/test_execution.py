@@ -33,7 +33,7 @@ def failed(*calls, **options):
         "python x.py",
         "/usr/bin/python3.11 -u -W ignore ./x.py -c",
         "cd /work && timeout 60 python3 'x.py' 2>&1",
-        "A=1 uv run python /work/x.py;",
+        "A=1 uv run python /app/x.py;",
         "# try it\nsource .venv/bin/activate\npython x.py # again\n",
         "(cd d && python ../x.py)",
         ["bash", "-lc", "python x.py && true"],
@@ -71,7 +71,7 @@ def test_each_language_has_its_runtime(language, direct, inline):
 
 def test_a_file_that_was_never_written():
     assert failed(write("other.py"), run()) == {"ran_written"}
-    assert failed(write("ax.py"), run("python /work/x.py")) == {"ran_written"}
+    assert failed(write("ax.py"), run("python /app/x.py")) == {"ran_written"}
     assert failed(write(), run("cd d && python x.py")) == {"ran_written"}
     assert failed(run(), write()) == {"ran_written"}
     assert failed(write(error="disk full"), run()) == {"wrote", "ran_written"}
@@ -80,7 +80,7 @@ def test_a_file_that_was_never_written():
 
 
 def test_other_ways_to_write_and_to_spell_a_path():
-    assert failed(write("/work/d/x.py"), run("cd d && python x.py")) == set()
+    assert failed(write("/app/d/x.py"), run("cd d && python x.py")) == set()
     assert failed(write("d/x.py"), run("cd d", ""), run()) == set()
     assert failed(run("cat > x.py <<'EOF'\nprint(6 * 7) # it's\nEOF\npython x.py")) == set()
     assert failed(ToolCall("apply_patch", {"input": "*** Add File: x.py\n+1"}), run()) == set()
