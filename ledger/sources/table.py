@@ -127,21 +127,16 @@ def _unguarded(cell: str) -> str:
 
 def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, list[str]]]:
     start = 1  # The line on which the current row began.
-    size = 0  # Read since the last row ended.
-
-    def split(text: str) -> Iterator[str]:
-        nonlocal size
-        size += len(text)
-        lines = StringIO(text, newline="")
-        return map(_checked, lines) if _undecoded(text) else lines
+    size = 0  # Since the last row ended. It grows only past the check below, so none slips by.
 
     def stretches() -> Iterator[Iterator[str]]:
+        nonlocal size
         # Bad bytes are found afterwards, where their line is known.
         with source.path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
             while text := file.read(_STRETCH) + file.readline(_HEAD):
                 if not text.endswith(("\n", "\r")):  # A long line is measured before it is kept.
                     whole = max(text.rfind("\n"), text.rfind("\r")) + 1
-                    yield split(text[:whole])
+                    yield _lines(text[:whole])
                     text = text[whole:] + file.readline(_LONG_ROW)
                 if size < _LONG_ROW <= size + len(text):
                     # A row goes on past the end of a line only inside quotes.
@@ -150,7 +145,8 @@ def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, list[str]]]:
                         _measure_rest(file, size + len(text), quotes)
                 if not text.endswith(("\n", "\r")):
                     text += file.readline()
-                yield split(text)
+                size += len(text)
+                yield _lines(text)
 
     lines = chain.from_iterable(stretches())
     reader = csv.reader(
@@ -165,6 +161,11 @@ def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, list[str]]]:
         raise source.refusal(f"line {start}", cause) from None
     except BadInput as error:
         raise source.refusal(f"line {start}", error) from None
+
+
+def _lines(text: str) -> Iterator[str]:
+    lines = StringIO(text, newline="")
+    return map(_checked, lines) if _undecoded(text) else lines
 
 
 def _ends_row(line: str, quotes: int) -> bool:
