@@ -8,7 +8,6 @@ from pathlib import Path
 # The `user_version` of a backup. The first write clears it, so a file that has it has no log.
 UNWRITTEN = 1
 _LOGS = ("wal", "shm", "journal")
-_SIDE_FILES = (*_LOGS, "queue", "turn", "new", "views", "views-wal", "views-shm")
 
 
 def beside(path: Path, suffix: str) -> Path:
@@ -16,7 +15,9 @@ def beside(path: Path, suffix: str) -> Path:
 
 
 def family(ledger: Path) -> list[Path]:
-    return [ledger, *(beside(ledger, suffix) for suffix in _SIDE_FILES)]
+    databases = [ledger, beside(ledger, "new"), beside(ledger, "views")]
+    logs = [beside(database, log) for database in databases for log in _LOGS]
+    return [*databases, *logs, beside(ledger, "queue"), beside(ledger, "turn")]
 
 
 def size_of(path: Path) -> int:

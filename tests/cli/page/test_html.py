@@ -181,7 +181,7 @@ def test_a_track_without_a_gate_opens_with_its_rate(ledger, file):
     assert "A scorer was declared defective" in said and "frontier=" not in said
 
 
-@pytest.mark.parametrize("suffix", ["", "-wal", "-views", "-queue", "-journal"])
+@pytest.mark.parametrize("suffix", ["", "-wal", "-views", "-queue", "-journal", "-views-journal"])
 def test_the_ledgers_files_are_not_overwritten(gated, path, suffix):
     assert "ledger's own files" in refused(path, "html", "-o", f"{path}{suffix}")
 
