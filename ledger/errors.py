@@ -41,8 +41,8 @@ def suggest(name: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     names = list(known)
-    begun = [known for known in names if name and known.startswith(name)]
-    if close := get_close_matches(name, names, n=1) or begun:
+    close = get_close_matches(name, names, n=1) or [n for n in names if name and n.startswith(name)]
+    if close:
         return f"Did you mean {close[0]!r}?"
     more = ", ..." if len(names) > 20 else ""
     return f"Choose from: {', '.join(names[:20])}{more}." if names else "There are none yet."

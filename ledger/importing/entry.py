@@ -94,18 +94,20 @@ class Entry:
     def _name(self, batch: Batch) -> str:
         if self._header.run or not self.content:
             return self._header.run or ""
-        for held in self._with_same_content(batch, self.content):
+        same_file = standing_runs(batch, streams.content(self.content.reading))
+        for held in self._with_same_content(batch, self.content, same_file):
             if held.opened.run.startswith(self.content.name):
                 return held.opened.run
-        for held in standing_runs(batch, streams.content(self.content.reading)):
+        for held in same_file:
             if not held.copy_of:
                 return held.opened.run
         names = (self.content.name + (f"-{n}" if n > 1 else "") for n in count(1))
         return next(name for name in names if load_run(batch, name) is None)
 
-    def _with_same_content(self, batch: Batch, content: Content) -> Iterator[Run]:
+    def _with_same_content(
+        self, batch: Batch, content: Content, same_file: list[Run]
+    ) -> Iterator[Run]:
         """`origin` leaves out tool calls and metadata, which may be all that tells runs apart."""
-        same_file = standing_runs(batch, streams.content(content.reading))
         for held in standing_runs(batch, streams.content(content.origin)):
             batch.commit()  # The held run may still be in it.
             if held in same_file or same_details(batch.store, held, self._draft):
@@ -122,7 +124,7 @@ class Entry:
         if content := self.content:
             indexes += streams.content(content.origin), streams.content(content.reading)
             same_file = standing_runs(batch, streams.content(content.reading))
-            renamed = chain(self._with_same_content(batch, content), same_file)
+            renamed = chain(self._with_same_content(batch, content, same_file), same_file)
             copy_of = next((run.opened.run for run in renamed), None)
         if self._timed and not copy_of:
             draft, event = self._draft, self._event

@@ -1,6 +1,7 @@
 """Which runs a re-score covers, and whether the ledger holds it already."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 from .. import streams
 from ..aggregates import Rescore, Run, load_history
@@ -31,10 +32,11 @@ def plan(
     if replaces is not None and not repair:
         raise BadInput("--replaces belongs to a repair. Add --repair, or leave it out.")
     chosen = [need_run(batch, name) for name in dict.fromkeys(runs)]
-    if not chosen and track is None and len(tracks) > 1:  # Some may hold only a gate or steps.
-        tracks = [name for name in tracks if load_history(batch, name)[0]] or tracks
+    history = cache(partial(load_history, batch))
+    if not chosen and track is None:  # Some tracks may hold only a gate or steps.
+        tracks = [name for name in tracks if history(name)[0]] or tracks
     track = _one_track(sorted({run.opened.track for run in chosen}) or tracks, track)
-    standing, earlier = load_history(batch, track)
+    standing, earlier = history(track)
     chosen = chosen or [run for run in standing if not run.copy_of]
     if repair and chosen:
         replaces = _defective(batch, scorer, chosen, earlier, replaces)

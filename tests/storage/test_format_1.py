@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from storage.helpers import sql
+from storage.helpers import on_postgres, sql
 
 from evalledger.ledger import Ledger, copy
 from evalledger.projections import (
@@ -29,7 +29,7 @@ scorer seal signature step verdict"""
 
 @pytest.fixture
 def old(location, tmp_path):
-    if location.startswith("postgresql://"):
+    if on_postgres(location):
         copy(shutil.copy(FOLDER / "ledger.db", tmp_path), location)
     else:
         shutil.copy(FOLDER / "ledger.db", location)
